@@ -1,0 +1,1 @@
+"""From a raw data frame to a model, with nothing to choose."""

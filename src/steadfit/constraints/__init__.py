@@ -1,0 +1,1 @@
+"""Pairs and triplets of rows, drawn from labels, neighbours and privileged columns."""

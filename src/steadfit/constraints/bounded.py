@@ -1,0 +1,73 @@
+"""ITML's constraints: random pairs, filtered by privileged distance and given bounds."""
+
+import numpy as np
+
+from steadfit.constraints.likeness import Likeness
+from steadfit.constraints.sets import Pairs, at_most, sample_pairs
+from steadfit.geometry.mahalanobis import Mahalanobis
+from steadfit.numerics.arrays import Array, row_blocks
+
+N_CANDIDATES = 100_000
+_N_FOR_PERCENTILES = 20_000
+
+
+def squared_distances(X: Array, metric: Mahalanobis, pairs: Array) -> Array:
+    distances = np.empty(len(pairs))
+    for block in row_blocks(len(pairs), X.shape[1]):
+        distances[block] = metric.squared_lengths(X[pairs[block, 0]] - X[pairs[block, 1]])
+    return distances
+
+
+def squared_distance_percentiles(
+    X: Array, metric: Mahalanobis, percentiles: tuple[float, float], rng: np.random.Generator
+) -> tuple[float, float]:
+    """The bounds l and u. Identical rows are left out, since a bound must be positive."""
+    distances = squared_distances(X, metric, sample_pairs(len(X), _N_FOR_PERCENTILES, rng))
+    positive = distances[distances > 0]
+    low, high = np.percentile(positive, percentiles) if len(positive) else (1.0, 1.0)
+    return float(low), float(high)
+
+
+def label_pairs(likeness: Likeness, rng: np.random.Generator) -> Pairs:
+    candidates = sample_pairs(len(likeness.ranks), N_CANDIDATES, rng)
+    alike = likeness.alike(candidates)
+    return Pairs(candidates[alike], candidates[~alike])
+
+
+def privileged_pairs(
+    likeness: Likeness,
+    covered: Array,
+    privileged: Array,
+    metric: Mahalanobis,
+    percentiles: tuple[float, float],
+    rng: np.random.Generator,
+) -> tuple[Pairs, tuple[float, float]]:
+    """The sets S₊ and S₋, and the thresholds l* and u* that cut them.
+
+    `privileged` holds the privileged columns of the rows numbered in `covered`.
+    """
+    among_covered = sample_pairs(len(covered), N_CANDIDATES, rng)
+    distances = squared_distances(privileged, metric, among_covered)
+    near, far = np.percentile(distances, percentiles)
+    candidates = covered[among_covered]
+    alike = likeness.alike(candidates)
+    # Graded columns put many pairs exactly on a threshold; rounding must not split them.
+    close, apart = distances <= near * (1 + 1e-9), distances >= far * (1 - 1e-9)
+    return Pairs(candidates[alike & close], candidates[~alike & apart]), (float(near), float(far))
+
+
+def capped(pairs: Pairs, limit: int, rng: np.random.Generator) -> Pairs:
+    """At most `limit` pairs, half of each kind."""
+    half = limit // 2
+    return Pairs(at_most(half, pairs.similar, rng), at_most(limit - half, pairs.dissimilar, rng))
+
+
+def ordinal_weights(
+    pairs: Pairs, likeness: Likeness, sigma_similar: float, sigma_dissimilar: float
+) -> tuple[Array, Array]:
+    """The Gaussian weights ϑ⁺ of (5.2) and ϑ⁻ of (5.3)."""
+    near_gaps, far_gaps = likeness.gaps(pairs.similar), likeness.gaps(pairs.dissimilar)
+    return (
+        np.exp(-0.5 * (near_gaps / sigma_similar) ** 2),
+        np.exp(-0.5 * ((far_gaps.max(initial=0) - far_gaps) / sigma_dissimilar) ** 2),
+    )

@@ -1,0 +1,70 @@
+"""Pairs and triplets from each row's nearest alike and nearest unlike rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from steadfit.constraints.likeness import Likeness
+from steadfit.constraints.sets import Pairs, distinct_pairs
+from steadfit.numerics.arrays import Array, row_blocks, squared_norms
+
+_ABSENT = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Neighborhoods:
+    """For each anchor, its nearest alike and unlike rows, padded where there are too few."""
+
+    anchors: Array
+    alike: Array
+    unlike: Array
+
+    @property
+    def n_short(self) -> int:
+        """How many anchors have fewer neighbours than were asked for."""
+        return int((np.minimum(self.alike, self.unlike) == _ABSENT).any(axis=1).sum())
+
+    def pairs(self) -> Pairs:
+        similar, dissimilar = (
+            distinct_pairs(_complete(self.anchors[:, None], others))[0]
+            for others in (self.alike, self.unlike)
+        )
+        return Pairs(similar, dissimilar)
+
+    def triplets(self) -> Array:
+        return _complete(self.anchors[:, None, None], self.alike[:, :, None], self.unlike[:, None])
+
+
+def find_neighborhoods(
+    points: Array, rows: Array, likeness: Likeness, n_neighbors: int
+) -> Neighborhoods:
+    """Search among `points`, the centred and transformed coordinates of `rows`.
+
+    Alike and unlike rows are sought separately, so far-apart classes still yield both kinds.
+    """
+    ranks, lengths = likeness.ranks[rows], squared_norms(points)
+    found = np.full((2, len(rows), n_neighbors), _ABSENT)
+    # Distances that differ by rounding alone tie, and the earlier row wins whatever the units.
+    tie_break = np.arange(len(rows)) * (1e-12 * lengths.mean())
+    for rank in np.unique(ranks):
+        members = np.flatnonzero(ranks == rank)
+        is_alike = np.abs(ranks - rank) <= likeness.tolerance
+        for side, pool in enumerate((np.flatnonzero(is_alike), np.flatnonzero(~is_alike))):
+            count = min(n_neighbors, len(pool) - (side == 0))
+            if count <= 0:
+                continue
+            others, offsets = -2 * points[pool].T, (lengths + tie_break)[pool]
+            for block in row_blocks(len(members), len(pool)):
+                anchors = members[block]
+                distances = points[anchors] @ others + offsets
+                if side == 0:
+                    distances[np.arange(len(anchors)), np.searchsorted(pool, anchors)] = np.inf
+                nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]
+                found[side, anchors, :count] = rows[pool[np.sort(nearest, axis=1)]]
+    return Neighborhoods(rows, found[0], found[1])
+
+
+def _complete(*columns: Array) -> Array:
+    """Every combination of the broadcast columns in which no row is absent."""
+    table = np.stack(np.broadcast_arrays(*columns), axis=-1).reshape(-1, len(columns))
+    return np.asarray(table[(table != _ABSENT).all(axis=1)])

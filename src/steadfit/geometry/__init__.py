@@ -1,0 +1,1 @@
+"""The Mahalanobis metric, its priors, and transport distances under it."""

@@ -1,0 +1,66 @@
+"""The exact optimal transport distance between two weighted, labelled samples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from steadfit.errors import InputError
+from steadfit.geometry.mahalanobis import Mahalanobis
+from steadfit.numerics.arrays import Array
+
+MAX_CELLS = 25_000_000
+_SCIPY_NORMS = {1.0: "cityblock", 2.0: "euclidean", np.inf: "chebyshev"}
+_MASS_ROUNDING = 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class GroundCost:
+    """Moving by v costs ‖Av‖^order in `norm`; changing a label adds label_cost^order."""
+
+    metric: Mahalanobis
+    norm: float = 2.0
+    order: int = 1
+    label_cost: float = np.inf
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    X: Array
+    codes: Array
+    weights: Array  # positive, summing to 1
+
+
+def dual_norm(norm: float) -> float:
+    return {1.0: np.inf, 2.0: 2.0, np.inf: 1.0}[norm]
+
+
+def transport_distance(first: Sample, second: Sample, cost: GroundCost) -> float:
+    """The least mean cost of turning one sample into the other, to the power 1/order."""
+    if len(first.X) * len(second.X) > MAX_CELLS:
+        raise InputError(
+            f"Exact transport between {len(first.X):,} and {len(second.X):,} rows is past the "
+            f"limit of {MAX_CELLS:,} pairs of rows; pass a random sample of each."
+        )
+    metric, origin = cost.metric.for_norm(cost.norm), np.median(first.X, axis=0)
+    sources, sinks = metric.transform(first.X - origin), metric.transform(second.X - origin)
+    moves = cdist(sources, sinks, _SCIPY_NORMS[cost.norm]) ** cost.order
+    if np.isfinite(cost.label_cost):
+        moves += cost.label_cost**cost.order * (first.codes[:, None] != second.codes)
+        return float(_least_cost(first.weights, second.weights, moves) ** (1 / cost.order))
+    total = 0.0
+    for code in np.union1d(first.codes, second.codes):
+        here, there = first.codes == code, second.codes == code
+        supply, demand = first.weights[here], second.weights[there]
+        if abs(supply.sum() - demand.sum()) > _MASS_ROUNDING or not (here.any() and there.any()):
+            return np.inf
+        total += _least_cost(supply, demand, moves[np.ix_(here, there)])
+    return float(total ** (1 / cost.order))
+
+
+def _least_cost(supply: Array, demand: Array, costs: Array) -> float:
+    import ot  # slow to import, and needed nowhere else
+
+    mass, unit = supply.sum(), float(np.median(costs)) or 1.0
+    least = ot.emd2(supply / mass, demand / demand.sum(), costs / unit, numItermax=2**31 - 1)
+    return max(float(mass * unit * least), 0.0)

@@ -1,0 +1,1 @@
+"""Losses on squared distances, and the solvers that turn them into a metric."""

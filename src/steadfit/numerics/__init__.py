@@ -1,0 +1,1 @@
+"""Array types and numerical routines that every solver shares."""

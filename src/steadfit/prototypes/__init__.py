@@ -1,0 +1,1 @@
+"""Prototype costs for nominal and ordered classes."""

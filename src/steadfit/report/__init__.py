@@ -1,0 +1,1 @@
+"""Charts, and the page that presents a model."""
