@@ -1,0 +1,1 @@
+"""Seeded, resumable studies; each runs as `python -m benchmarks.NAME`."""

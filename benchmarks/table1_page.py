@@ -1,0 +1,92 @@
+"""Table 1's part of the docs: the three tables, the paper's two claims, and the targets."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.intervals import changes_by_table, geometric_mean_change
+from benchmarks.pages import change_table, interval_plot, markdown_table, number, verdict
+from benchmarks.table1_paper import (
+    AUTO,
+    EUCLIDEAN,
+    METHODS,
+    PAPERS_METHODS,
+    PUBLISHED,
+    RIDGE,
+    TABLES,
+    learned_name,
+)
+
+_KINDS = ("absolute", "relative")
+
+
+def render(results: pd.DataFrame) -> dict[str, str]:
+    regions = {f"table1-{measure}": _beside_the_paper(results, measure) for measure in PUBLISHED}
+    learned = [learned_name(kind, alpha) for kind in _KINDS for alpha in (1, 0.9)]
+    costs = [(name, EUCLIDEAN) for name in learned] + [(name, "LRL1") for name in learned[::2]]
+    levels = [(learned_name(kind, 0.9), learned_name(kind, 1)) for kind in _KINDS]
+    regions["table1-cost"] = _claim(results, costs, np.mean)
+    regions["table1-variance"] = _claim(results, levels, np.std)
+    if AUTO in set(results.method):
+        regions["table1-targets"] = _targets(results)
+        shown = [AUTO, learned[1], learned[3], "Random forest"]
+        series = {name: changes_by_table(results, "loss", name, RIDGE, TABLES) for name in shown}
+        label = "Test log-loss against tuned ridge (%); left is better"
+        regions["table1-plot"] = interval_plot("table1", series, label)
+    return regions
+
+
+def _published(measure: str) -> pd.DataFrame:
+    return pd.DataFrame(PUBLISHED[measure], PAPERS_METHODS, list(TABLES))
+
+
+def _beside_the_paper(results: pd.DataFrame, measure: str) -> str:
+    published, rows = _published(measure), []
+    for method in METHODS:
+        groups = results[results.method == method].groupby("table")[measure]
+        summary = groups.agg(["mean", "std", "size"]).reindex(list(TABLES))
+        cells = [
+            f"{number(mean)} ± {number(spread)}"
+            + (f" ({number(published.loc[method, table])})" if method in published.index else "")
+            for table, (mean, spread, _) in summary.iterrows()
+        ]
+        rows.append([method, int(summary["size"].fillna(0).min()), *cells])
+    return markdown_table(["Method", "Splits", *TABLES], rows)
+
+
+def _claim(results: pd.DataFrame, pairs: list[tuple[str, str]], statistic: Callable) -> str:
+    return change_table(
+        {
+            f"{ours} against {theirs}": changes_by_table(
+                results, "loss", ours, theirs, TABLES, statistic
+            )
+            for ours, theirs in pairs
+        }
+    )
+
+
+def _targets(results: pd.DataFrame) -> str:
+    means = results[results.method == AUTO].groupby("table")[["loss", "accuracy"]].mean()
+    means, lines = means.reindex(list(TABLES)), []
+    for measure, sign, title in [("loss", 1, "log-loss"), ("accuracy", -1, "accuracy")]:
+        best = sign * (sign * _published(measure)).min()
+        behind = [
+            f"{table} {means[measure][table]:.4f} against {best[table]:.3f}"
+            for table in TABLES
+            if not sign * means[measure][table] <= sign * best[table]
+        ]
+        detail = f" Behind on {'; '.join(behind)}." if behind else ""
+        lines.append(
+            f"- {verdict(not behind)}: `AutoClassifier` matches the best published {title} on all "
+            f"six tables.{detail}"
+        )
+    changes = changes_by_table(results, "loss", AUTO, RIDGE, TABLES)
+    overall, worst = geometric_mean_change(changes), max(changes, key=lambda t: changes[t].mean)
+    lines += [
+        f"- {verdict(overall <= -0.15)}: its log-loss is at least 15% below tuned ridge's in "
+        f"geometric mean. The change is {overall:+.1%}.",
+        f"- {verdict(changes[worst].mean <= 0.03)}: it is never more than 3% worse than tuned "
+        f"ridge. Its worst table is {worst}, at {changes[worst]:+.1%}.",
+    ]
+    return "\n".join(lines)
