@@ -1,0 +1,188 @@
+"""How one column of a table becomes model inputs, and how that is learned from training rows."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from steadfit.auto.cells import category_names, read_days, read_numbers
+from steadfit.errors import InputError, warn
+from steadfit.geometry.columns import column_moments
+from steadfit.numerics.arrays import Array
+
+MOST_CATEGORIES = 1_000
+
+_MISSING_CODES = (-999.0, -9999.0, -99999.0)
+_FEWEST_FLAGGED = 3
+_WIDTHS = np.array([2.0, 1.0, 0.5])  # in quartile ranges
+_MOST_JUDGED = 2_000
+_MARGIN = 0.25  # of the training range
+
+
+@dataclass(frozen=True, eq=False)
+class NumberEncoding:
+    """Fill the gaps, tame the tails, cap far-out values and standardise."""
+
+    name: str
+    is_date: bool
+    missing_codes: tuple[float, ...]
+    median: float
+    width: float | None  # of the arcsinh around the median; None leaves the tails alone
+    two_valued: bool  # then the output is 0 or 1, not standardised
+    flags_missing: bool
+    limits: tuple[float, float] = (-np.inf, np.inf)  # this and the rest apply after taming
+    offset: float = 0.0
+    scale: float = 1.0
+
+    @classmethod
+    def learn(cls, name: str, numbers: Array, *, is_date: bool = False) -> Self:
+        """`numbers` holds at least one that is not NaN."""
+        _refuse_infinity(name, numbers)
+        codes = _missing_codes(numbers[~np.isnan(numbers)])
+        known = np.sort(numbers[~(np.isnan(numbers) | np.isin(numbers, codes))])
+        low, median, high = float(known[0]), float(np.median(known)), float(known[-1])
+        flags = min(len(known), len(numbers) - len(known)) >= _FEWEST_FLAGGED
+        if not ((known > low) & (known < high)).any():
+            mean, step = float(known.mean()), high - low
+            limits = (low - mean, high - mean)
+            return cls(name, is_date, codes, mean, None, True, flags, limits, limits[0], step)
+        draft = cls(name, is_date, codes, median, _width(known - median), False, flags)
+        tamed = draft._tame(np.pad(known, (0, len(numbers) - len(known)), constant_values=median))
+        with np.errstate(over="ignore"):
+            moments = column_moments(tamed[:, None])
+        margin = _MARGIN * np.ptp(tamed)
+        return replace(
+            draft,
+            limits=(float(tamed.min() - margin), float(tamed.max() + margin)),
+            offset=float(moments.mean[0]),
+            scale=float(moments.scale[0]),
+        )
+
+    @property
+    def varies(self) -> bool:
+        return self.scale > 0
+
+    @property
+    def outputs(self) -> list[str]:
+        return [self.name] * self.varies + [f"{self.name} is missing"] * self.flags_missing
+
+    @property
+    def indicators(self) -> list[bool]:
+        return [self.two_valued] * self.varies + [True] * self.flags_missing
+
+    def encode(self, values: Array) -> Array:
+        numbers, unread = (read_days if self.is_date else read_numbers)(values)
+        _refuse_infinity(self.name, numbers)
+        if unread.any():
+            self._report_unread(values, unread, alone=bool(np.isnan(numbers).all()))
+        missing = np.isnan(numbers) | np.isin(numbers, self.missing_codes)
+        tamed = np.clip(self._tame(np.where(missing, self.median, numbers)), *self.limits)
+        outputs = [(tamed - self.offset) / self.scale] if self.varies else []
+        return np.column_stack(outputs + [missing] * self.flags_missing)
+
+    def _tame(self, numbers: Array) -> Array:
+        with np.errstate(over="ignore"):  # the limits catch what overflows
+            centred = numbers - self.median
+            return centred if self.width is None else np.arcsinh(centred / self.width)
+
+    def _report_unread(self, values: Array, unread: Array, *, alone: bool) -> None:
+        row = int(np.argmax(unread))
+        kind = "dates, written year first" if self.is_date else "numbers"
+        found = f"Column {self.name!r} should hold {kind}, but row {row} holds {values[row]!r}"
+        if alone:
+            raise InputError(f"{found}.")
+        warn(f"{found}; {unread.sum()} such cell(s) count as missing.")
+
+
+@dataclass(frozen=True, eq=False)
+class CategoryEncoding:
+    """One 0/1 output a category. A rare or new category gets the training shares of the others."""
+
+    name: str
+    categories: tuple[str, ...]  # those with two rows or more; '' stands for a missing cell
+    shares: Array
+    rare: tuple[str, ...]
+
+    @classmethod
+    def learn(cls, name: str, values: Array) -> Self:
+        codes, names = category_names(values)
+        _, first, merged = np.unique(
+            np.array([name.casefold() for name in names], dtype=object),
+            return_index=True,
+            return_inverse=True,
+        )
+        counts = np.bincount(merged[codes], minlength=len(first))
+        common = counts > 1
+        return cls(
+            name,
+            tuple(names[index] for index in first[common]),
+            counts[common] / max(counts[common].sum(), 1),
+            tuple(names[index] for index in first[counts == 1]),
+        )
+
+    @property
+    def outputs(self) -> list[str]:
+        return [
+            f"{self.name} = {category}" if category else f"{self.name} is missing"
+            for category in self.categories[self._first_output :]
+        ]
+
+    @property
+    def indicators(self) -> list[bool]:
+        return [True] * len(self.outputs)
+
+    @property
+    def _first_output(self) -> int:
+        """Of two categories, the second says it all."""
+        return int(len(self.categories) <= 2)
+
+    def encode(self, values: Array) -> Array:
+        codes, names = category_names(values)
+        average = len(self.categories)
+        position = dict.fromkeys(["", *(name.casefold() for name in self.rare)], average)
+        position |= {name.casefold(): index for index, name in enumerate(self.categories)}
+        if new := [name for name in names if name.casefold() not in position]:
+            warn(
+                f"Column {self.name!r} holds {len(new)} value(s) not seen in training, such as "
+                f"{new[0]!r}; they count as an average category."
+            )
+        rows = np.array([position.get(name.casefold(), average) for name in names])[codes]
+        return np.vstack([np.eye(average), self.shares])[rows, self._first_output :]
+
+
+def _refuse_infinity(name: str, numbers: Array) -> None:
+    if (infinite := np.isinf(numbers)).any():
+        raise InputError(
+            f"Column {name!r} holds infinity at row {np.argmax(infinite)}; leave the cell empty "
+            "or give a number."
+        )
+
+
+def _missing_codes(numbers: Array) -> tuple[float, ...]:
+    """The usual codes for 'not measured' that could not be values of this column."""
+    others = numbers[~np.isin(numbers, _MISSING_CODES)]
+    if len(others) == 0:
+        return ()
+    low, high = float(others.min()), float(others.max())
+    floor = low - (high - low)
+    if low >= 0 or np.quantile(others, 0.02) >= 0:  # a long upper tail says nothing of the lower
+        floor = max(floor, 10 * min(low, 0.0))
+    return tuple(code for code in _MISSING_CODES if code < floor)
+
+
+def _width(centred: Array) -> float | None:
+    """The arcsinh width that makes sorted values most nearly normal, if any is needed."""
+    sample = centred[:: -(-len(centred) // _MOST_JUDGED)]
+    lower, upper = np.quantile(centred, [0.25, 0.75])
+    unit = upper - lower if upper > lower else np.median(np.abs(centred[centred != 0]))
+    if np.ptp(sample) == 0:
+        return float(unit)
+    with np.errstate(over="ignore", invalid="ignore"):
+        sample = sample / unit
+        stretched = sample / _WIDTHS[:, None]
+        # Minus the normal log-likelihood of a row, with the Jacobian of the change of variable.
+        misfit = np.log(np.arcsinh(stretched).std(axis=1) * _WIDTHS)
+        misfit += np.log(np.hypot(1, stretched)).mean(axis=1)
+        if np.log(sample.std()) <= misfit.min():
+            return None
+    return float(unit * _WIDTHS[misfit.argmin()])
