@@ -1,0 +1,192 @@
+"""What one column of text holds: numbers, dates, truth values or words."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from steadfit.errors import TableError
+from steadfit.io.dates import ORDERS, read_date
+from steadfit.io.grid import Cells, as_mask
+from steadfit.io.numbers import Numerals, as_floats, is_currency, undress
+from steadfit.io.options import ReadOptions
+from steadfit.io.words import MISSING, MISSING_AMONG_NUMBERS, Spellings, folded, tidied
+from steadfit.numerics.arrays import Array
+
+_EXACT_INTEGERS = 2**53
+_FEW_NUMBERS = 5
+
+
+@dataclass(eq=False)
+class Column:
+    name: str
+    cells: Cells
+    row_numbers: Array
+    options: ReadOptions
+    notes: list[str]
+    may_be_text: bool  # false once a model has fixed what the column holds
+
+    def refuse(self, index: int | np.integer, fault: str, *fixes: str) -> NoReturn:
+        cell = self.cells[int(index)].as_py()
+        shown = repr(cell if len(cell) <= 60 else cell[:60] + "…")
+        raise TableError(
+            f"Row {self.row_numbers[index]}, column {self.name!r}: {shown} {fault}. "
+            f"{', or '.join(fixes)}."
+        )
+
+    def refuse_stray(self, index: int | np.integer, fault: str) -> NoReturn:
+        cell, spell = self.cells[int(index)].as_py(), self.options.spell
+        fixes = ["Mend the cell", f"count it as missing with {spell('missing', cell[:60])}"]
+        if self.may_be_text:
+            fixes.append(f"read the column as categories with {spell('text', self.name)}")
+        self.refuse(index, fault, *fixes)
+
+    @cached_property
+    def present(self) -> Cells:
+        """The cells, with null for each mark that stands for a missing number or date."""
+        marks = pa.array([*MISSING_AMONG_NUMBERS, *self.options.missing], pa.large_string())
+        return pc.if_else(pc.is_in(self.cells, marks), None, self.cells)
+
+    def plain_numbers(self) -> Array | None:
+        """The quick way, for numbers as programs write them."""
+        try:
+            values = as_floats(self.present)
+        except pa.ArrowInvalid:
+            return None
+        return None if self._is_only_signs() else values
+
+    def numerals(self) -> Numerals | None:
+        """None for a column of words. A few words among numbers are refused."""
+        if self._is_only_signs():
+            return None
+        numerals = Numerals.survey(self.present)
+        odd = np.flatnonzero(numerals.misfits["."] & numerals.misfits[","])
+        if len(odd) == 0:
+            return numerals
+        cells = self.present.to_pylist()
+        parts = {cell: undress(tidied(cell)) for cell in set(cells) - {None}}
+        is_word = np.array([cell is not None and parts[cell] is None for cell in cells])
+        if is_word.any():
+            n_words = sum(part is None for part in parts.values())
+            if self._is_mostly_words(is_word, len(parts) - n_words, n_words):
+                return None
+            self.refuse_stray(is_word.argmax(), "stands in a column of numbers")
+        pairs = [(None, None) if cell is None else parts[cell] or ("", "") for cell in cells]
+        unit = self._one_unit([unit for _, unit in pairs])
+        return Numerals.survey(pa.array([bare for bare, _ in pairs], pa.large_string()), unit)
+
+    def numbers(self, values: Array) -> pd.Series:
+        if (infinite := np.isinf(values)).any():
+            self.refuse_stray(infinite.argmax(), "is not a finite number")
+        if (values == np.round(values)).all() and np.abs(values).max() < _EXACT_INTEGERS:
+            return pd.Series(values.astype(np.int64))
+        is_large = np.nanmax(np.abs(values), initial=0) >= _EXACT_INTEGERS
+        if is_large and self.may_be_text and pc.all(pc.utf8_is_decimal(self.present)).as_py():
+            self.notes.append(f"Kept {self.name!r} as text: a number would lose its last digits.")
+            return self.words()
+        return pd.Series(values)
+
+    def dates(self) -> pd.Series | None:
+        if self.may_be_text and not pc.any(pc.match_substring_regex(self.cells, r"\d")).as_py():
+            return None
+        cells = self.present.to_pylist()
+        distinct = set(cells) - {None}
+        orders = [self.options.dates] if self.options.dates else ORDERS
+        readings = [{cell: read_date(cell, order) for cell in distinct} for order in orders]
+        best = max(readings, key=lambda reading: sum(map(bool, reading.values())))
+        is_word = np.array([cell is not None and best[cell] is None for cell in cells])
+        if self._is_mostly_words(is_word, 0, 0) or (self.may_be_text and not distinct):
+            return None
+        if is_word.any():
+            self.refuse_stray(is_word.argmax(), "does not fit the dates in this column")
+        if readings[0] != readings[-1] and all(all(each.values()) for each in readings):
+            differs = [readings[0].get(cell) != readings[-1].get(cell) for cell in cells]
+            day_first, month_first = (self.options.spell("dates", order) for order in ORDERS)
+            self.refuse(
+                differs.index(True),
+                "could start with the day or with the month",
+                f"Settle it with {day_first}",
+                f"with {month_first}",
+            )
+        return pd.Series([best.get(cell) for cell in cells], dtype="datetime64[us]")
+
+    def truth_values(self) -> pd.Series | None:
+        meanings = {"true": True, "false": False}
+        if self.present.null_count == len(self.cells) and self.may_be_text:
+            return None
+        is_known = pc.is_in(pc.utf8_lower(self.present), pa.array([*meanings, None]))
+        if not (known := as_mask(is_known)).all():
+            if self.may_be_text:
+                return None
+            self.refuse_stray(known.argmin(), "is neither true nor false")
+        values = [cell and meanings[cell.lower()] for cell in self.present.to_pylist()]
+        return pd.Series(values, dtype="boolean" if None in values else bool)
+
+    def words(self) -> pd.Series:
+        """Spellings of one word, such as Red and red, become the commonest of them."""
+        counts: Counter[str] = Counter()
+        tidy = {}
+        for entry in pc.value_counts(self.cells).to_pylist():
+            word = tidied(entry["values"])
+            if word not in MISSING and word not in self.options.missing:
+                tidy[entry["values"]] = word
+                counts[word] += entry["counts"]
+        usual: dict[str, str] = {}
+        merged = {word: usual.setdefault(folded(word), word) for word, _ in counts.most_common()}
+        if changed := [word for word in merged if merged[word] != word]:
+            others = f" and {len(changed) - 1} more like it" if len(changed) > 1 else ""
+            self.notes.append(
+                f"In {self.name!r}, read {changed[0]!r} as {merged[changed[0]]!r}{others}; "
+                f"{self.options.spell('text', self.name)} keeps them apart."
+            )
+        return self._respelled({cell: merged[word] for cell, word in tidy.items()})
+
+    def as_written(self) -> pd.Series:
+        distinct = set(pc.unique(self.cells).to_pylist()) - {"", *self.options.missing}
+        return self._respelled({cell: tidied(cell) for cell in distinct})
+
+    def known_words(self, known: list[str]) -> pd.Series:
+        """Words as a model's training table spelled them."""
+        spellings, chosen = Spellings(known), {}
+        for cell in set(pc.unique(self.cells).to_pylist()) - {"", *self.options.missing}:
+            word = tidied(cell)
+            if word in known or word not in MISSING:
+                chosen[cell] = spellings.find(word) or word
+        return self._respelled(chosen)
+
+    def _respelled(self, spellings: dict[str, str]) -> pd.Series:
+        coded = self.cells.dictionary_encode()
+        words = [spellings.get(cell) or np.nan for cell in coded.dictionary.to_pylist()]
+        return pd.Series(np.array(words, dtype=object)[coded.indices.to_numpy()])
+
+    def _is_only_signs(self) -> bool:
+        """Whether the column has no number, and marks such as "-" or "none" are its labels."""
+        if not self.may_be_text or self.present.null_count < len(self.cells):
+            return False
+        return not set(pc.unique(self.cells).to_pylist()) <= {*MISSING, *self.options.missing}
+
+    def _is_mostly_words(self, is_word: Array, n_numbers: int, n_words: int) -> bool:
+        # Many different numbers beside one frequent word are still measurements.
+        outnumbered = 2 * is_word.sum() > len(self.cells) - self.present.null_count
+        return bool(self.may_be_text and outnumbered and n_numbers <= max(n_words, _FEW_NUMBERS))
+
+    def _one_unit(self, units: list[str | None]) -> str:
+        counts = Counter(unit for unit in units if unit is not None)
+        if any(map(is_currency, counts)):
+            del counts[""]  # people often leave a currency sign out
+        (unit, _), *others = counts.most_common()
+        if others:
+            usual = f"are in {unit!r}" if unit else "have none"
+            self.refuse_stray(
+                units.index(others[0][0]), f"differs in its unit from the others, which {usual}"
+            )
+        if unit == "%":
+            self.notes.append(f"Read the percentages in {self.name!r} as fractions: 50% is 0.5.")
+        elif unit:
+            self.notes.append(f"Read {self.name!r} as numbers in {unit!r}.")
+        return unit

@@ -1,0 +1,23 @@
+"""Sizes past which a file is refused before it can exhaust memory."""
+
+from steadfit.errors import TableError
+
+MOST_ROWS = 10_000_000
+MOST_COLUMNS = 100_000
+MOST_CELLS = 200_000_000
+MOST_BYTES = 2 << 30  # of a table or a model file, once unpacked
+
+
+def check_shape(n_rows: int, n_columns: int, n_cells: int) -> None:
+    for count, limit, noun in [
+        (n_rows, MOST_ROWS, "rows"),
+        (n_columns, MOST_COLUMNS, "columns"),
+        (n_cells, MOST_CELLS, "cells"),
+    ]:
+        if count > limit:
+            raise TableError(f"The table has more than the limit of {limit:,} {noun}.")
+
+
+def check_bytes(n_bytes: int, error: type[Exception] = TableError) -> None:
+    if n_bytes > MOST_BYTES:
+        raise error(f"Unpacked, the file is larger than the limit of {MOST_BYTES:,} bytes.")

@@ -1,0 +1,23 @@
+"""Finding the column that a user means."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+from steadfit.auto.wording import listed
+from steadfit.errors import TableError
+from steadfit.io.words import Spellings, folded
+
+
+def find_column(wanted: str, names: Sequence[str], option: str) -> str:
+    """The column of that name, whatever its letter case; failing that, at that position."""
+    if (name := Spellings(names).find(wanted)) is not None:
+        return name
+    if wanted.isdecimal() and len(wanted) < 10 and 1 <= int(wanted) <= len(names):
+        return names[int(wanted) - 1]
+    by_key = {folded(name): name for name in names}
+    close = get_close_matches(folded(wanted), by_key, n=1)
+    hint = f"Did you mean {by_key[close[0]]!r}? " if close else ""
+    raise TableError(
+        f"There is no column {wanted!r}, which {option} names. {hint}"
+        f"The columns are {listed(names, 40)}."
+    )
