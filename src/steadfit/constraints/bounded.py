@@ -1,10 +1,16 @@
 """ITML's constraints: random pairs, filtered by privileged distance and given bounds."""
 
+import reprlib
+from typing import Any
+
 import numpy as np
 
 from steadfit.constraints.likeness import Likeness
+from steadfit.constraints.privileged import Privileged
 from steadfit.constraints.sets import Pairs, at_most, sample_pairs
+from steadfit.errors import InputError
 from steadfit.geometry.mahalanobis import Mahalanobis
+from steadfit.geometry.priors import make_prior
 from steadfit.numerics.arrays import Array, row_blocks
 
 N_CANDIDATES = 100_000
@@ -28,6 +34,26 @@ def squared_distance_percentiles(
     return float(low), float(high)
 
 
+def check_squared_bounds(bounds: Any, sizes: tuple[int, int]) -> tuple[Array, Array]:
+    """(l, u) as one bound for each similar and each dissimilar pair, of which there are `sizes`."""
+    try:
+        upper, lower = (
+            np.broadcast_to(np.asarray(bound, dtype=float), size).copy()
+            for bound, size in zip(bounds, sizes, strict=True)
+        )
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            "squared_bounds must be two numbers (l, u). As an argument of fit_pairs, each may "
+            f"also be an array with one bound a pair; got {reprlib.repr(bounds)}."
+        ) from error
+    both = np.concatenate([upper, lower])
+    if not (np.isfinite(both) & (both > 0)).all():
+        raise InputError(f"squared_bounds must be positive and finite; got {reprlib.repr(bounds)}.")
+    if np.ndim(bounds[0]) == np.ndim(bounds[1]) == 0 and upper[0] > lower[0]:
+        raise InputError(f"squared_bounds must be (l, u) with l at most u; got {bounds!r}.")
+    return upper, lower
+
+
 def label_pairs(likeness: Likeness, rng: np.random.Generator) -> Pairs:
     candidates = sample_pairs(len(likeness.ranks), N_CANDIDATES, rng)
     alike = likeness.alike(candidates)
@@ -36,20 +62,16 @@ def label_pairs(likeness: Likeness, rng: np.random.Generator) -> Pairs:
 
 def privileged_pairs(
     likeness: Likeness,
-    covered: Array,
-    privileged: Array,
-    metric: Mahalanobis,
+    privileged: Privileged,
     percentiles: tuple[float, float],
     rng: np.random.Generator,
 ) -> tuple[Pairs, tuple[float, float]]:
-    """The sets S₊ and S₋, and the thresholds l* and u* that cut them.
-
-    `privileged` holds the privileged columns of the rows numbered in `covered`.
-    """
-    among_covered = sample_pairs(len(covered), N_CANDIDATES, rng)
-    distances = squared_distances(privileged, metric, among_covered)
-    near, far = np.percentile(distances, percentiles)
-    candidates = covered[among_covered]
+    """The sets S₊ and S₋, and the thresholds l* and u* on standardised privileged columns."""
+    among_covered = sample_pairs(len(privileged.rows), N_CANDIDATES, rng)
+    metric = make_prior("variance", privileged.columns)
+    distances = squared_distances(privileged.columns, metric, among_covered)
+    near, far = np.percentile(distances, percentiles) if len(distances) else (0.0, 0.0)
+    candidates = privileged.rows[among_covered]
     alike = likeness.alike(candidates)
     # Graded columns put many pairs exactly on a threshold; rounding must not split them.
     close, apart = distances <= near * (1 + 1e-9), distances >= far * (1 - 1e-9)

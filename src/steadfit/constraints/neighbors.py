@@ -6,6 +6,7 @@ import numpy as np
 
 from steadfit.constraints.likeness import Likeness
 from steadfit.constraints.sets import Pairs, distinct_pairs
+from steadfit.geometry.mahalanobis import Mahalanobis
 from steadfit.numerics.arrays import Array, row_blocks, squared_norms
 
 _ABSENT = -1
@@ -18,6 +19,7 @@ class Neighborhoods:
     anchors: Array
     alike: Array
     unlike: Array
+    n_impossible: int  # pairs of identical rows with unlike targets, which were passed over
 
     @property
     def n_short(self) -> int:
@@ -36,12 +38,15 @@ class Neighborhoods:
 
 
 def find_neighborhoods(
-    points: Array, rows: Array, likeness: Likeness, n_neighbors: int
+    X: Array, rows: Array, metric: Mahalanobis, likeness: Likeness, n_neighbors: int
 ) -> Neighborhoods:
-    """Search among `points`, the centred and transformed coordinates of `rows`.
+    """Search among the given `rows` of X.
 
     Alike and unlike rows are sought separately, so far-apart classes still yield both kinds.
     """
+    sample = X[rows]
+    points, copies = metric.transform(sample - sample.mean(axis=0)), _first_copies(sample)
+    has_copies, n_impossible = bool((copies != np.arange(len(rows))).any()), 0
     ranks, lengths = likeness.ranks[rows], squared_norms(points)
     found = np.full((2, len(rows), n_neighbors), _ABSENT)
     # Distances that differ by rounding alone tie, and the earlier row wins whatever the units.
@@ -59,9 +64,31 @@ def find_neighborhoods(
                 distances = points[anchors] @ others + offsets
                 if side == 0:
                     distances[np.arange(len(anchors)), np.searchsorted(pool, anchors)] = np.inf
-                nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]
-                found[side, anchors, :count] = rows[pool[np.sort(nearest, axis=1)]]
-    return Neighborhoods(rows, found[0], found[1])
+                elif has_copies:
+                    identical = copies[anchors, None] == copies[pool]
+                    distances[identical] = np.inf
+                    n_impossible += int(identical.sum())
+                found[side, anchors, :count] = _nearest(distances, count, rows[pool])
+    return Neighborhoods(rows, found[0], found[1], n_impossible // 2)
+
+
+def _nearest(distances: Array, count: int, names: Array) -> Array:
+    """The `names` of each row's `count` smallest finite distances, which are overwritten."""
+    nearest, each = np.empty((len(distances), count), np.intp), np.arange(len(distances))
+    for place in range(count):  # for a few neighbours, much quicker than a partition
+        best = distances.argmin(axis=1)
+        nearest[:, place] = np.where(np.isinf(distances[each, best]), _ABSENT, names[best])
+        distances[each, best] = np.inf
+    return nearest
+
+
+def _first_copies(X: Array) -> Array:
+    """For each row, the first row that is identical to it."""
+    first: dict[bytes, int] = {}
+    without_negative_zeros = X + 0.0
+    return np.array(
+        [first.setdefault(row.tobytes(), i) for i, row in enumerate(without_negative_zeros)]
+    )
 
 
 def _complete(*columns: Array) -> Array:

@@ -65,3 +65,8 @@ def at_most(limit: int, items: Array, rng: np.random.Generator) -> Array:
     if len(items) <= limit:
         return items
     return items[np.sort(rng.choice(len(items), limit, replace=False))]
+
+
+def fixed_sample(items: Array, limit: int) -> Array:
+    """The same draw every time, but a random one, so that no period in a table can bias it."""
+    return at_most(limit, items, np.random.default_rng(0))

@@ -2,7 +2,8 @@
 
 Each Newton step is taken in the frame where the current Λ is the identity, so it cannot leave
 the cone unnoticed and costs a few matrix products. Kinks are handled by the method of
-multipliers. The solver stops on a duality gap. `docs/maths.md` has the derivation.
+multipliers, and a small ρ is approached from above. The solver stops on a duality gap.
+`docs/maths-metrics.md` has the derivation.
 """
 
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from steadfit.learning.losses import Curvature, DistanceLoss, Expansion
 from steadfit.numerics.arrays import Array, squared_norms
 from steadfit.numerics.descent import conjugate_gradients, line_search
 
-_SHARPEN = 0.5
+_FADE = 0.3
 _SHARPEST = 1e-5
 _OBJECTIVE_FLOOR = 1e-3  # the pair objective can cross 0, where a relative gap means nothing
 
@@ -46,7 +47,8 @@ def solve_metric(
 ) -> MetricSolution:
     """Solve for `rho` > 0, given one row of `differences` a pair, whitened by the prior."""
     factor = _first_factor(differences) if start is None else start
-    multipliers, softness = loss.first_multipliers(), 1.0
+    identity = np.eye(len(factor))
+    multipliers, softness, last_error, weight = loss.first_multipliers(), 1.0, np.inf, rho
     best_factor, best, lower_bound = factor, np.inf, -np.inf
     for n_iter in range(1, max_iter + 1):
         moved = differences @ factor
@@ -56,24 +58,32 @@ def solve_metric(
             best_factor, best = factor, exact + penalty
 
         local = loss.expand(squared, multipliers, softness)
-        pressure = rho * factor.T @ factor + _weighted_gram(moved, local.slope)
-        stresses, axes = np.linalg.eigh(pressure)
-        lower_bound = max(lower_bound, local.support + penalty - _imbalance(stresses, rho))
+        force, prior = _weighted_gram(moved, local.slope), factor.T @ factor
+        if n_iter == 1 and start is None:
+            weight = max(rho, _FADE * float(np.linalg.norm(force)) / np.sqrt(len(factor)))
+        stresses, axes = np.linalg.eigh(force + weight * prior)
+        imbalance = _imbalance(stresses, weight)
+        if weight == rho:
+            lower_bound = max(lower_bound, local.support + penalty - imbalance)
         if best - lower_bound <= tol * max(abs(best), _OBJECTIVE_FLOOR):
             return MetricSolution(best_factor, best, True, n_iter)
 
-        gradient = pressure - rho * np.eye(len(factor))
-        stiffness = (axes * np.maximum(stresses, rho)) @ axes.T
-        direction = _newton_direction(moved, local.curvature(), stiffness, gradient)
+        gradient = force + weight * (prior - identity)
+        scaling = axes * np.maximum(stresses, weight) ** -0.25
+        direction = _newton_direction(moved, local.curvature(), scaling, gradient)
         descent = float(np.vdot(gradient, direction))
-        line = _Line(loss, multipliers, softness, rho, factor, moved, squared, direction)
+        line = _Line(loss, multipliers, softness, weight, factor, moved, squared, direction)
         step, reached = line_search(line.evaluate, local.value, descent, longest=line.longest)
         if reached is not None:
             factor = line.factor_at(step)
         smoothing_error = exact - local.support
-        if reached is None or -descent <= smoothing_error:
+        if weight > rho and (reached is None or imbalance <= weight * len(factor)):
+            multipliers, weight = (reached or local).multipliers, max(rho, weight * _FADE)
+        elif reached is None or imbalance <= smoothing_error:
             multipliers = (reached or local).multipliers
-            softness = max(softness * _SHARPEN, _SHARPEST)
+            if smoothing_error > last_error / 2:
+                softness = max(softness / 2, _SHARPEST)
+            last_error = smoothing_error
     return MetricSolution(best_factor, best, False, max_iter)
 
 
@@ -97,25 +107,20 @@ def _imbalance(stresses: Array, rho: float) -> float:
     return float(np.sum(stresses - rho - rho * np.log(stresses / rho)))
 
 
-def _newton_direction(
-    moved: Array, curvature: Curvature, stiffness: Array, gradient: Array
-) -> Array:
+def _newton_direction(moved: Array, curvature: Curvature, scaling: Array, gradient: Array) -> Array:
     """Solve the Newton system by conjugate gradients, in axes that make it nearly diagonal."""
-    bent = moved[curvature.pairs]
-    strain = _weighted_gram(bent, curvature.diagonal * squared_norms(bent))
-    axes = np.linalg.eigh(strain if len(bent) else stiffness)[1]
-    bent, stiffness = bent @ axes, axes.T @ stiffness @ axes
+    bent = moved[curvature.pairs] @ scaling
+    axes = np.linalg.eigh(_weighted_gram(bent, curvature.diagonal * squared_norms(bent)))[1]
+    bent, axes = bent @ axes, scaling @ axes
     dense = np.zeros_like(gradient)
     if curvature.rank_one is not None:
         dense = axes.T @ _weighted_gram(moved, curvature.rank_one) @ axes
 
     def multiply(change: Array) -> Array:
         response = curvature.multiply(np.einsum("ij,ij->i", bent @ change, bent))
-        product = stiffness @ change + (bent.T * response) @ bent
-        return np.asarray((product + product.T) / 2 + np.vdot(dense, change) * dense)
+        return np.asarray(change + (bent.T * response) @ bent + np.vdot(dense, change) * dense)
 
-    own = np.diag(stiffness)
-    diagonal = (own[:, None] + own) / 2 + _weighted_gram(bent**2, curvature.diagonal)
+    diagonal = 1 + _weighted_gram(bent**2, curvature.diagonal) * (2 - np.eye(len(axes)))
     solution = conjugate_gradients(
         multiply, lambda r: r / diagonal, -axes.T @ gradient @ axes, rtol=0.1, max_iter=200
     )

@@ -2,19 +2,18 @@
 
 import numpy as np
 
-from steadfit.geometry.columns import column_moments
+from steadfit.geometry.columns import Moments, column_moments
 from steadfit.geometry.mahalanobis import Mahalanobis
 from steadfit.numerics.arrays import Array, row_space
 
-_RIDGES = np.logspace(-5, 1.5, 27)  # a row
+_RIDGES = np.logspace(-5, 1.5, 27)  # multiplied by the number of rows
 
 
 def privileged_subspace(
-    X: Array, covered: Array, privileged: Array, shrinkage: float
+    X: Array, moments: Moments, privileged: Array, shrinkage: float
 ) -> Mahalanobis:
     """Λ = shrinkage·I + (1 − shrinkage)·dim·BᵀB/tr(BᵀB), in standardised units."""
-    moments = column_moments(X)
-    inputs = moments.standardise(X[covered])
+    inputs = moments.standardise(X)
     inputs -= inputs.mean(axis=0)
     targets = column_moments(privileged).standardise(privileged)
     singular, directions = row_space(ridge_map(inputs, targets))
