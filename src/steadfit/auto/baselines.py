@@ -8,7 +8,6 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 from scipy.special import expit, log_expit, log_softmax, logit
 from sklearn.linear_model import LassoCV, Ridge
-from sklearn.preprocessing import StandardScaler
 
 from steadfit.auto.scoring import Predictions
 from steadfit.auto.tasks import Problem
@@ -29,7 +28,7 @@ class Softmax:
     """Multinomial logistic regression; the offsets are the intercepts."""
 
     def __init__(self, n_classes: int) -> None:
-        self.n_scores = n_classes
+        self.n_classes = self.n_scores = n_classes
         self.lowest_offsets = np.full(n_classes, -np.inf)
 
     def start(self, shares: Array) -> Array:
@@ -55,6 +54,7 @@ class CumulativeLogit:
     n_scores = 1
 
     def __init__(self, n_classes: int) -> None:
+        self.n_classes = n_classes
         self.lowest_offsets = np.array([-np.inf, *[_SMALLEST_STEP] * (n_classes - 2)])
 
     def start(self, shares: Array) -> Array:
@@ -87,9 +87,7 @@ class PenalisedLikelihood:
     codes: Array
 
     def __post_init__(self) -> None:
-        n_classes = max(self.family.n_scores, len(self.family.lowest_offsets))
-        n_classes += self.family.n_scores == 1
-        counts = np.bincount(self.codes, minlength=n_classes) + 0.5
+        counts = np.bincount(self.codes, minlength=self.family.n_classes) + 0.5
         self.offsets = self.family.start(counts / counts.sum())
         self.coefficients = np.zeros((self.X.shape[1], self.family.n_scores))
 
@@ -128,11 +126,10 @@ class PenalisedLikelihood:
 
 
 def baseline_predictions(
-    penalty: Penalty, train: Problem, rows: Array, new_rows: Array, truth: Array, seed: int
+    penalty: Penalty, train: Problem, X: Array, X_new: Array, truth: Array, seed: int
 ) -> Predictions:
-    """Tune on folds of `train`, whose prepared columns are `rows`, and predict `new_rows`."""
-    scaler = StandardScaler().fit(rows)
-    X, X_new, y = scaler.transform(rows), scaler.transform(new_rows), train.target.to_numpy()
+    """Tune on folds of `train`, whose prepared columns are `X`, and predict `X_new`."""
+    y = train.target.to_numpy()
     groups = check_groups(train.groups, len(y))
     folds = make_folds(5, X, y, classify=train.task != "regression", groups=groups, seed=seed)
     if train.task == "regression":

@@ -24,6 +24,7 @@ from steadfit.auto.wording import counted
 from steadfit.errors import InputError, warn
 from steadfit.estimators.folds import Fold, make_folds
 from steadfit.estimators.validation import Seed, check_groups, check_integer, fixed_seed
+from steadfit.numerics.arrays import Array
 from steadfit.numerics.threads import blas_threads_for
 
 FOLDS = 5
@@ -49,6 +50,7 @@ class Comparison:
     figures: dict[str, Figures]  # means over the splits
     differences: dict[str, dict[str, Difference]]  # [figure][rival]: the model minus the rival
     predictions: Predictions  # the model's, for each row once, while that row was held out
+    rows: Array  # the problem's row that each of those predictions is for
     notes: tuple[str, ...]
 
     @property
@@ -126,6 +128,7 @@ def compare(
         {key: _means(figures) for key, figures in split_figures.items()},
         _differences(problem, split_figures, splits),
         Predictions.pooled([result["model"] for result in results[: len(rounds[0])]]),
+        np.concatenate([test for _, test in rounds[0]]),
         (*notes, *_repeated_rows(problem)),
     )
 

@@ -71,13 +71,17 @@ class Predictions:
         predicted = np.concatenate([part.predicted for part in parts])
         if parts[0].classes is None:
             return cls(truth, predicted)
-        classes = np.unique(truth)
+        classes = np.unique(np.concatenate([p.classes for p in parts if p.classes is not None]))
         return cls(
             truth,
             predicted,
             classes,
             np.vstack([np.column_stack([part.chance_of(c) for c in classes]) for part in parts]),
         )
+
+    def subset(self, rows: Array) -> Self:
+        chances = None if self.probabilities is None else self.probabilities[rows]
+        return type(self)(self.truth[rows], self.predicted[rows], self.classes, chances)
 
     def chance_of(self, label: object) -> Array:
         assert self.classes is not None

@@ -55,7 +55,7 @@ def make_problem(
 ) -> Problem:
     """Split `frame` by role. `levels` may spell numbers as text, as a command line does.
 
-    >>> frame = pd.DataFrame({"dose": [1, 2, 3, 4], "pain": [3, 1, None, 2]})
+    >>> frame = pd.DataFrame({"dose": [1, 2, 3, 4, 5], "pain": [3, 1, None, 2, 1]})
     >>> problem = make_problem(frame, "pain")
     >>> problem.task, problem.levels, problem.notes[1]
     ('ordinal', [1, 2, 3], "Left out 1 row with no value for 'pain'.")

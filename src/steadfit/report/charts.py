@@ -1,0 +1,78 @@
+"""Charts of held-out results."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from sklearn.calibration import calibration_curve
+
+from steadfit.auto.comparison import Comparison
+from steadfit.auto.scoring import FIGURES, Predictions
+from steadfit.numerics.arrays import Array
+from steadfit.report import drawing
+from steadfit.report.drawing import BLUE, GREY, ORANGE
+
+MOST_POINTS = 1000
+_ROWS_A_BIN = 30
+
+
+def draw_differences(ax: Axes, comparison: Comparison) -> None:
+    """The guess is left out, because its distance would squeeze the others into one point."""
+    differences = comparison.differences[comparison.main_figure]
+    rivals = [key for key in differences if key != "guess"]
+    colours = {"better": BLUE, "worse": ORANGE, "unclear": GREY}
+    for row, key in enumerate(rivals):
+        difference = differences[key]
+        colour = colours[difference.outcome]
+        ax.hlines(row, difference.low, difference.high, color=colour, linewidth=2)
+        ax.plot(difference.mean, row, "o", color=colour)
+    reach = 1.15 * max(max(-differences[key].low, differences[key].high) for key in rivals) or 1.0
+    ax.set_xlim(-reach, reach)
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    ax.xaxis.set_major_locator(MaxNLocator(7, symmetric=True, steps=[1, 2, 5, 10]))
+    drawing.name_rows(ax, [comparison.titles[key] for key in rivals])
+    ax.set_title("← the model is better", loc="left", color=GREY, fontsize="medium")
+    ax.set_title("the other is better →", loc="right", color=GREY, fontsize="medium")
+    ax.set_xlabel(f"{FIGURES[comparison.main_figure].title}: the model's minus the other's")
+
+
+def claims(predictions: Predictions) -> tuple[Array, Array]:
+    """Stated chances and whether they came true: of the second class of two, else of each."""
+    assert predictions.classes is not None
+    classes = predictions.classes.tolist()
+    judged = classes[1:] if len(classes) == 2 else classes
+    truth = predictions.truth.astype(object)
+    stated = np.concatenate([predictions.chance_of(label) for label in judged])
+    return np.clip(stated, 0, 1), np.concatenate([truth == label for label in judged])
+
+
+def draw_calibration(ax: Axes, predictions: Predictions) -> None:
+    stated, happened = claims(predictions)
+    n_bins = int(np.clip(len(predictions.truth) // _ROWS_A_BIN, 3, 10))
+    observed, claimed = calibration_curve(happened, stated, pos_label=True, n_bins=n_bins)
+    bins = np.searchsorted(np.linspace(0, 1, n_bins + 1)[1:-1], stated)
+    counts = np.unique(bins, return_counts=True)[1]
+    ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=(0, (4, 3)))
+    ax.scatter(claimed, observed, s=12 + 240 * counts / counts.max(), color=BLUE, alpha=0.8, lw=0)
+    ax.set(xlim=(-0.05, 1.05), ylim=(-0.06, 1.06))
+    ax.set(xlabel="Chance that the model stated", ylabel="How often it came true")
+    ax.xaxis.set_major_formatter(drawing.percentages())
+    ax.yaxis.set_major_formatter(drawing.percentages())
+
+
+def draw_predicted(ax: Axes, predictions: Predictions) -> None:
+    shown = np.random.default_rng(0).permutation(len(predictions.truth))[:MOST_POINTS]
+    predicted, truth = predictions.predicted[shown], predictions.truth[shown]
+    ends = [min(predicted.min(), truth.min()), max(predicted.max(), truth.max())]
+    ax.plot(ends, ends, color=GREY, linewidth=0.8, linestyle=(0, (4, 3)))
+    ax.plot(predicted, truth, "o", color=BLUE, alpha=0.35, markersize=4, markeredgewidth=0)
+    ax.set(xlabel="Predicted", ylabel="Actual")
+
+
+def draw_misses(ax: Axes, predictions: Predictions) -> None:
+    misses = predictions.predicted - predictions.truth
+    # NumPy cannot cut a range that is only rounding error wide, so it always includes 0.
+    span = (min(misses.min(), 0.0), max(misses.max(), 0.0))
+    ax.hist(misses, bins=24, range=span, color=BLUE, edgecolor="white", linewidth=0.6)
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    ax.yaxis.set_major_locator(MaxNLocator(6, integer=True))
+    ax.set(xlabel="Predicted minus actual", ylabel="Rows")

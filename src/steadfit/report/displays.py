@@ -1,0 +1,322 @@
+"""The report's charts of a fitted model, as scikit-learn-style displays."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, Self
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.ticker import NullFormatter
+from numpy.typing import ArrayLike
+from sklearn.base import is_regressor
+
+from steadfit.errors import InputError
+from steadfit.estimators.certificates import certify
+from steadfit.estimators.validation import check_choice, check_integer
+from steadfit.report import drawing
+from steadfit.report.drawing import BLUE, GREY, ORANGE
+from steadfit.report.inspection import Unwrapped, telling_radii
+
+_DIVERGING = LinearSegmentedColormap.from_list("effect", [ORANGE, "white", BLUE])
+_MOST_CLASSES = 20
+
+
+class _Display:
+    def _start(self, ax: Axes | None) -> Axes:
+        self.ax_ = drawing.axes_or_new(ax)
+        self.figure_ = self.ax_.figure
+        return self.ax_
+
+
+class CoefficientDisplay(_Display):
+    """What one standard deviation of each column adds to a linear model's score.
+
+    Parameters
+    ----------
+    effects : array of shape (n_scores, n_columns)
+        Coefficients times their columns' standard deviations.
+    feature_names, score_names : list of str
+        The columns, and what a rise in each score speaks for.
+
+    Attributes
+    ----------
+    ax_, figure_
+        Where it was drawn: bars for one score, a grid of colours for several.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from steadfit import CoefficientDisplay, WassersteinClassifier
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> model = WassersteinClassifier(radius=0.05).fit(X, y == 0)
+    >>> CoefficientDisplay.from_estimator(model, X).ax_.get_yticklabels()[0].get_text()
+    'proline'
+    """
+
+    def __init__(
+        self, *, effects: ArrayLike, feature_names: Sequence[str], score_names: Sequence[str]
+    ) -> None:
+        self.effects = np.atleast_2d(effects)
+        self.feature_names = list(feature_names)
+        self.score_names = list(score_names)
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, X: Any, *, max_columns: int = 20, ax: Axes | None = None
+    ) -> Self:
+        """Plot a fitted linear model, Auto model or pipeline; `X` gives the columns' spreads."""
+        fitted = Unwrapped.of(estimator)
+        display = cls(
+            effects=fitted.effects(X),
+            feature_names=fitted.names(),
+            score_names=fitted.score_names(),
+        )
+        return display.plot(ax, max_columns=max_columns)
+
+    def plot(self, ax: Axes | None = None, *, max_columns: int = 20) -> Self:
+        """Draw the `max_columns` columns with the largest effects."""
+        count = check_integer("max_columns", max_columns, at_least=1)
+        shown, ax = drawing.largest(np.abs(self.effects).max(axis=0), count), self._start(ax)
+        if len(self.effects) == 1:
+            effects = self.effects[0, shown]
+            colours = [BLUE if effect > 0 else ORANGE for effect in effects]
+            ax.barh(range(len(shown)), effects, height=0.66, color=colours)
+            ax.axvline(0, color=GREY, linewidth=0.8)
+            towards = drawing.short_name(self.score_names[0])
+            ax.set_xlabel(f"Effect of one standard deviation, towards {towards}", parse_math=False)
+        else:
+            self._draw_grid(ax, self.effects[:, shown])
+        drawing.name_rows(ax, [self.feature_names[column] for column in shown])
+        return self
+
+    def _draw_grid(self, ax: Axes, effects: Any) -> None:
+        scores = np.sort(drawing.largest(np.abs(effects).max(axis=1), _MOST_CLASSES))
+        limit = np.abs(effects).max() or 1.0
+        edges = (np.arange(count + 1) - 0.5 for count in effects[scores].shape)
+        mesh = ax.pcolormesh(
+            *edges, effects[scores].T, cmap=_DIVERGING, vmin=-limit, vmax=limit, edgecolors="white"
+        )
+        names = [drawing.short_name(self.score_names[score], 18) for score in scores]
+        slanted = len(names) * max(map(len, names)) > 60
+        ax.set_xticks(
+            range(len(names)),
+            names,
+            parse_math=False,
+            rotation=40 if slanted else 0,
+            ha="right" if slanted else "center",
+        )
+        ax.grid(visible=False)
+        cut = len(scores) < len(effects)
+        ax.set_xlabel(f"The {len(scores)} classes with the largest effects" if cut else "Class")
+        ax.figure.colorbar(mesh, ax=ax, label="Effect of one standard deviation", aspect=30)
+
+
+class MetricDisplay(_Display):
+    """How far one standard deviation of each column moves a row, under a metric.
+
+    Parameters
+    ----------
+    costs : array of shape (n_columns,)
+        Those lengths, scaled so that their mean square is 1. A metric that stresses no
+        column gives 1 throughout.
+    feature_names : list of str
+
+    Attributes
+    ----------
+    ax_, figure_
+        Where it was drawn.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from steadfit import MetricDisplay, TripletMetric
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> MetricDisplay.from_estimator(TripletMetric().fit(X, y), X).costs.shape
+    (13,)
+    """
+
+    def __init__(self, *, costs: ArrayLike, feature_names: Sequence[str]) -> None:
+        self.costs = np.asarray(costs)
+        self.feature_names = list(feature_names)
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, X: Any, *, max_columns: int = 20, ax: Axes | None = None
+    ) -> Self:
+        """Plot a fitted learner, or a model that has a metric; `X` gives the columns' spreads."""
+        fitted = Unwrapped.of(estimator)
+        display = cls(costs=fitted.costs(X), feature_names=fitted.names())
+        return display.plot(ax, max_columns=max_columns)
+
+    def plot(self, ax: Axes | None = None, *, max_columns: int = 20) -> Self:
+        """Draw the `max_columns` most stressed columns."""
+        count = check_integer("max_columns", max_columns, at_least=1)
+        shown, ax = drawing.largest(self.costs, count), self._start(ax)
+        rows, costs = np.arange(len(shown)), self.costs[shown]
+        ax.axvline(1, color=GREY, linewidth=0.8)
+        ax.hlines(rows, 1, costs, color=BLUE, alpha=0.4, linewidth=2)
+        ax.plot(costs, rows, "o", color=BLUE)
+        ax.set_xlabel("Length of one standard deviation (1 is typical)")
+        drawing.name_rows(ax, [self.feature_names[column] for column in shown])
+        return self
+
+
+class RadiusPathDisplay(_Display):
+    """The held-out loss, or the coefficients, at every radius that a model tried.
+
+    Parameters
+    ----------
+    radii, held_out_loss : arrays of shape (n_radii,)
+    coefficients : array of shape (n_radii, n_scores, n_columns)
+    radius : float
+        The radius that was chosen.
+
+    Attributes
+    ----------
+    ax_, figure_
+        Where it was drawn.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from steadfit import RadiusPathDisplay, WassersteinRegressor
+    >>> model = WassersteinRegressor().fit(*load_diabetes(return_X_y=True))
+    >>> RadiusPathDisplay.from_estimator(model).radius == model.radius_
+    True
+    """
+
+    def __init__(
+        self, *, radii: ArrayLike, held_out_loss: ArrayLike, coefficients: ArrayLike, radius: float
+    ) -> None:
+        self.radii = np.asarray(radii)
+        self.held_out_loss = np.asarray(held_out_loss)
+        self.coefficients = np.asarray(coefficients)
+        self.radius = radius
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        *,
+        kind: Literal["loss", "coefficients"] = "loss",
+        ax: Axes | None = None,
+    ) -> Self:
+        """Plot an Auto model, or a Wasserstein model fitted with radius="cv"."""
+        fitted = Unwrapped.of(estimator)
+        path = fitted.path or fitted.part("path_", 'radius path (it needs radius="cv")')
+        display = cls(
+            radii=path.radii,
+            held_out_loss=path.held_out_loss,
+            coefficients=path.coefficients,
+            radius=fitted.model.radius_,
+        )
+        return display.plot(ax, kind=kind)
+
+    def plot(
+        self, ax: Axes | None = None, *, kind: Literal["loss", "coefficients"] = "loss"
+    ) -> Self:
+        """Draw the held-out loss, or the 40 coefficients that grow largest."""
+        check_choice("kind", kind, ("loss", "coefficients"))
+        ax, positive = self._start(ax), self.radii > 0
+        if kind == "loss":
+            ax.plot(self.radii[positive], self.held_out_loss[positive], "o-", color=BLUE, ms=3)
+            ax.set_ylabel("Held-out loss")
+        else:
+            lines = self.coefficients.reshape(len(self.radii), -1)[positive]
+            shown = drawing.largest(np.abs(lines).max(axis=0, initial=0.0), 40)
+            ax.plot(self.radii[positive], lines[:, shown], color=BLUE, alpha=0.5, linewidth=1)
+            ax.set_ylabel("Coefficient")
+        if positive.any():
+            ax.set_xscale("log")
+            ax.xaxis.set_major_formatter(drawing.plain_numbers())
+            ax.xaxis.set_minor_formatter(NullFormatter())
+        if self.radius > 0:
+            drawing.mark_radius(ax, self.radius, "chosen:")
+        ax.set_xlabel("Radius")
+        return self
+
+
+class CertificateDisplay(_Display):
+    """The worst error that any shift of the given rows can cause, against the shift's radius.
+
+    This is a stress test of those rows, not a confidence bound on future error.
+
+    Parameters
+    ----------
+    radii, errors : arrays of shape (n_radii,)
+    regression : bool
+        Whether the errors are mean absolute errors rather than shares of rows.
+    radius : float or None
+        The radius that the model was trained for.
+
+    Attributes
+    ----------
+    ax_, figure_
+        Where it was drawn.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from steadfit import CertificateDisplay, WassersteinClassifier
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> model = WassersteinClassifier(radius=0.02).fit(X, y)
+    >>> display = CertificateDisplay.from_estimator(model, X, y)
+    >>> bool(display.errors[0] < 0.05 < display.errors[-1])
+    True
+    """
+
+    def __init__(
+        self,
+        *,
+        radii: ArrayLike,
+        errors: ArrayLike,
+        regression: bool = False,
+        radius: float | None = None,
+    ) -> None:
+        self.radii = np.asarray(radii)
+        self.errors = np.asarray(errors)
+        self.regression = regression
+        self.radius = radius
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: ArrayLike,
+        *,
+        radii: ArrayLike | None = None,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Plot what `certify` finds; by default out to where the model has plainly failed."""
+        model = Unwrapped.of(estimator).model
+        regression = is_regressor(model)
+        if radii is None:
+            radii = telling_radii(certify(estimator, X, y, 0.0), regression=regression)
+        if np.ndim(radii) != 1:
+            raise InputError(f"radii must be a list of numbers; got {radii!r}.")
+        radii = np.sort(radii)
+        display = cls(
+            radii=radii,
+            errors=certify(estimator, X, y, radii).error,
+            regression=regression,
+            radius=getattr(model, "radius_", None),
+        )
+        return display.plot(ax)
+
+    def plot(self, ax: Axes | None = None) -> Self:
+        """Draw the worst-case error, and shade what a shift could add to today's."""
+        ax = self._start(ax)
+        ax.plot(self.radii, self.errors, color=BLUE, linewidth=2)
+        ax.fill_between(self.radii, self.errors[0], self.errors, color=BLUE, alpha=0.1, lw=0)
+        ax.set_ylim(bottom=0)
+        ax.margins(x=0)
+        ax.set_xlabel("Radius of the shift")
+        if self.regression:
+            ax.set_ylabel("Worst-case average miss")
+        else:
+            ax.set_ylabel("Worst-case share of rows wrong")
+            ax.yaxis.set_major_formatter(drawing.percentages())
+        if self.radius is not None and 0 < self.radius <= self.radii[-1]:
+            drawing.mark_radius(ax, self.radius, "trained for")
+        return self

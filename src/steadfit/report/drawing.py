@@ -1,0 +1,71 @@
+"""Colours and marks that every chart shares."""
+
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter
+
+from steadfit.numerics.arrays import Array
+
+# Blue and orange differ in lightness too, so they survive colour blindness and grey printers.
+BLUE, ORANGE, INK, GREY, FAINT = "#1f5c8b", "#dd8a3c", "#1d2730", "#66727d", "#e1e5e9"
+_LONGEST_NAME = 34
+
+
+def axes_or_new(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    import matplotlib.pyplot as plt  # only now, so that a report never opens a window
+
+    return plt.subplots(layout="constrained")[1]
+
+
+def short_name(name: object, longest: int = _LONGEST_NAME) -> str:
+    """One line that fits beside a chart. Both ends stay, since names often differ at the end."""
+    text = "".join(c if c.isprintable() else " " for c in str(name))
+    if _width(text) <= longest:
+        return text
+    kept = (longest - 1) // 2
+    while _width(text[:kept] + text[-kept:]) >= longest:
+        kept -= 1
+    return f"{text[:kept]}…{text[-kept:]}"
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def name_rows(ax: Axes, names: Sequence[object]) -> None:
+    """Label the rows from the top down. A `$` in a name is a dollar, never mathematics."""
+    ax.set_yticks(range(len(names)), [short_name(name) for name in names], parse_math=False)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    ax.grid(visible=False, axis="y")
+    ax.spines["left"].set_visible(False)
+
+
+def largest(sizes: Array, count: int) -> Array:
+    return np.argsort(-sizes, kind="stable")[:count]
+
+
+def mark_radius(ax: Axes, radius: float, label: str) -> None:
+    ax.axvline(radius, color=ORANGE, linewidth=1.2, linestyle=(0, (4, 2)))
+    ax.annotate(
+        f"{label} {radius:.2g}",
+        (radius, 1),
+        xycoords=("data", "axes fraction"),
+        xytext=(0, 4),
+        textcoords="offset points",
+        ha="center",
+        color=INK,
+    )
+
+
+def plain_numbers() -> FuncFormatter:
+    return FuncFormatter(lambda value, _: f"{value:g}")
+
+
+def percentages() -> FuncFormatter:
+    return FuncFormatter(lambda value, _: f"{100 * value:g}%")

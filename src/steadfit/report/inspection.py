@@ -1,0 +1,81 @@
+"""Reading columns, coefficients and metrics off any fitted model, however it is wrapped."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from steadfit.errors import InputError
+from steadfit.estimators.certificates import Certificate
+from steadfit.estimators.validation import check_new_rows
+from steadfit.geometry.columns import column_moments
+from steadfit.numerics.arrays import Array, Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Unwrapped:
+    """The estimator that does the predicting, and whatever prepares its columns."""
+
+    model: Any
+    preparation: Any = None
+    path: Any = None  # an Auto model keeps the radius path itself
+
+    @classmethod
+    def of(cls, estimator: Any) -> Self:
+        check_is_fitted(estimator)
+        if isinstance(estimator, Pipeline):
+            last = cls.of(estimator[-1])
+            steps = [*estimator.steps[:-1]]
+            if last.preparation is not None:
+                steps.append(("own preparation", last.preparation))
+            return cls(last.model, Pipeline(steps) if steps else None, last.path)
+        if hasattr(estimator, "preparation_"):
+            return cls(estimator.model_, estimator.preparation_, estimator.path_)
+        return cls(estimator)
+
+    def part(self, attribute: str, meaning: str) -> Any:
+        if (value := getattr(self.model, attribute, None)) is None:
+            raise InputError(f"This {type(self.model).__name__} has no {meaning} to show.")
+        return value
+
+    def names(self) -> list[str]:
+        if hasattr(self.model, "feature_names_in_"):
+            return list(self.model.feature_names_in_)
+        try:
+            return [str(name) for name in self.preparation.get_feature_names_out()]
+        except AttributeError:
+            return [f"x{column}" for column in range(self.model.n_features_in_)]
+
+    def spreads(self, X: Any) -> Array:
+        prepared = X if self.preparation is None else self.preparation.transform(X)
+        rows: Rows = check_new_rows(self.model, prepared, accept_sparse="csr")
+        return column_moments(rows).spread
+
+    def effects(self, X: Any) -> Array:
+        """[score, column]: what one standard deviation of the column adds to the score."""
+        return np.asarray(np.atleast_2d(self.part("coef_", "coefficients")) * self.spreads(X))
+
+    def costs(self, X: Any) -> Array:
+        """The length of one standard deviation of each column; 1 is typical."""
+        squared = self.part("metric_", "metric").diagonal() * self.spreads(X) ** 2
+        varying = squared[squared > 0]
+        return np.asarray(np.sqrt(squared / varying.mean()) if len(varying) else squared)
+
+    def score_names(self) -> list[str]:
+        """What a rise in each of the model's scores speaks for."""
+        if hasattr(self.model, "thresholds_"):
+            return ["a higher level"]
+        if not hasattr(self.model, "classes_"):
+            return ["a higher value"]
+        classes = [str(label) for label in self.model.classes_]
+        return classes[1:] if len(classes) == 2 else classes
+
+
+def telling_radii(unshifted: Certificate, *, regression: bool) -> Array:
+    """From 0 to where the miss has doubled, or half of the right rows can be made wrong."""
+    error = float(unshifted.error)
+    last = unshifted.radius_at_error(2 * error if regression else (1 + error) / 2)
+    # Squared spacing, because the curve is steepest at its start.
+    return np.asarray(np.linspace(0, 1, 41) ** 2 * (last if 0 < last < np.inf else 1.0))

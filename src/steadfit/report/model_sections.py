@@ -1,0 +1,204 @@
+"""The sections on the fitted model: its coefficients, metric, radius and certificate."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from steadfit.auto.comparison import Comparison
+from steadfit.auto.methods import TableModel
+from steadfit.auto.scoring import FIGURES, positions
+from steadfit.auto.wording import counted, listed
+from steadfit.errors import InputError
+from steadfit.estimators.certificates import certify
+from steadfit.numerics.arrays import Array
+from steadfit.report.blocks import Block, LeftOut, Section, Table, chart
+from steadfit.report.displays import (
+    CertificateDisplay,
+    CoefficientDisplay,
+    MetricDisplay,
+    RadiusPathDisplay,
+)
+from steadfit.report.drawing import largest
+from steadfit.report.inspection import Unwrapped, telling_radii
+from steadfit.report.result_sections import Results
+
+_MOST_BARS, _MOST_TABLE_ROWS, _MOST_TABLE_SCORES = 15, 500, 10
+_FLAT = 0.02  # lengths this close to 1 are no stress worth a chart
+
+
+def model_sections(model: TableModel, results: Results) -> Iterator[Section | LeftOut]:
+    fitted, X = Unwrapped.of(model), results.problem.features
+    if not hasattr(fitted.model, "coef_"):
+        yield _metric(model, fitted.costs(X), fitted.names())
+        yield LeftOut(
+            "Coefficients, radius and worst case",
+            "They belong to linear models, and this one predicts by distance.",
+        )
+        return
+    yield _coefficients(model, fitted, fitted.effects(X))
+    yield _metric(model, fitted.costs(X), fitted.names())
+    yield _radius(model)
+    try:
+        yield _certificate(model, results)
+    except InputError as error:
+        yield LeftOut("Worst case", str(error))
+
+
+def _coefficients(model: TableModel, fitted: Unwrapped, effects: Array) -> Section | LeftOut:
+    names, scores, sizes = fitted.names(), fitted.score_names(), np.abs(effects).max(axis=0)
+    if not sizes.any():
+        reason = "No column has any effect on these rows, so all get the same prediction."
+        return LeftOut("Coefficients", reason)
+    unit = f"the units of {model.target_name_!r}" if model.task == "regression" else "log-odds"
+    towards = "that class" if len(scores) > 1 else scores[0]
+    if model.task == "binary":
+        towards = repr(model.classes_.tolist()[1])
+    display = CoefficientDisplay(effects=effects, feature_names=names, score_names=scores)
+    blocks: list[Block] = [
+        chart(
+            "The effect of each input",
+            f"Blue pushes towards {towards} and orange away, in {unit}, with the other inputs "
+            f"held fixed.{_shown(_MOST_BARS, len(names), 'largest')}",
+            partial(display.plot, max_columns=_MOST_BARS),
+            wide=True,
+            rows=min(len(names), _MOST_BARS) + 2 * (len(scores) > 1),
+        )
+    ]
+    if len(scores) <= _MOST_TABLE_SCORES:
+        coefficients = np.atleast_2d(fitted.model.coef_)
+        blocks.append(
+            Table(
+                "The coefficients as numbers",
+                "For one unit of each prepared input."
+                + _shown(_MOST_TABLE_ROWS, len(names), "largest"),
+                ["Input", *(scores if len(scores) > 1 else ["Coefficient"])],
+                [
+                    [names[column], *(f"{value:+.3g}" for value in coefficients[:, column])]
+                    for column in largest(sizes, _MOST_TABLE_ROWS)
+                ],
+                folded=True,
+            )
+        )
+    strongest = [names[column] for column in largest(sizes, 3) if sizes[column] > 0]
+    text = (
+        f"The model adds up its inputs, each times a coefficient. It leans most on "
+        f"{listed(strongest)}. These are associations, not causes, and inputs that move together "
+        "share their effect."
+    )
+    return Section("coefficients", "What drives its predictions?", text, blocks)
+
+
+def _metric(model: TableModel, costs: Array, names: list[str]) -> Section | LeftOut:
+    blocks: list[Block] = []
+    text = "A metric is the model's sense of how far apart two rows are. "
+    if np.abs(costs[costs > 0] - 1).max(initial=0.0) > _FLAT:
+        display = MetricDisplay(costs=costs, feature_names=names)
+        text += (
+            "A change in a stressed input counts as a long way, so the model may rely on it; "
+            "a change in another is more readily put down to noise."
+        )
+        blocks.append(
+            chart(
+                "The stress on each input",
+                "Inputs to the right of the line count for more than is typical."
+                + _shown(_MOST_BARS, len(names), "most stressed"),
+                partial(display.plot, max_columns=_MOST_BARS),
+                wide=True,
+                rows=min(len(names), _MOST_BARS),
+            )
+        )
+    else:
+        text += "This one gives every input about the same stress."
+    if len(model.candidates_) > 1:
+        candidates = sorted(model.candidates_, key=lambda candidate: -candidate.weight)
+        blocks.append(
+            Table(
+                "The metrics that were tried",
+                "Each is weighted by how well it predicted training rows that it had not seen.",
+                ["Metric", "Held-out loss", "Weight"],
+                [
+                    [c.name, FIGURES["log_loss"].format(c.held_out_loss), f"{c.weight:.0%}"]
+                    for c in candidates
+                ],
+            )
+        )
+    if not blocks:
+        return LeftOut("What the metric stresses", "It gives every input about the same stress.")
+    return Section("metric", "What does its metric stress?", text, blocks)
+
+
+def _radius(model: TableModel) -> Section | LeftOut:
+    if model.path_ is None or np.count_nonzero(model.path_.radii) < 2:
+        return LeftOut("Radius path", "The model had no radii to choose between.")
+    text = (
+        "The model is trained for the worst table within some distance of the real one. That "
+        "distance is the radius: with too little the model learns noise, and with too much it "
+        f"learns nothing. Tests within the training rows chose {model.model_.radius_:.2g}."
+    )
+    draw = partial(RadiusPathDisplay.from_estimator, model)
+    blocks: list[Block] = [
+        chart(
+            "Loss at each radius",
+            "Lower is better. These tests chose the radius, so they flatter it a little.",
+            lambda ax: draw(ax=ax),
+        ),
+        chart(
+            "Coefficients at each radius",
+            "One line a coefficient. They shrink as the model grows more cautious.",
+            lambda ax: draw(ax=ax, kind="coefficients"),
+        ),
+    ]
+    return Section("radius", "How cautious is it?", text, blocks)
+
+
+def _certificate(model: TableModel, results: Results) -> Section:
+    problem, regression = results.problem, model.task == "regression"
+    if not regression:
+        known = positions(problem.target.to_numpy(), model.classes_.tolist()) >= 0
+        problem = problem.rows(np.flatnonzero(known))
+    X, y = problem.features, np.array(problem.target.tolist())
+    unshifted = certify(model, X, y, 0.0)
+    radii = telling_radii(unshifted, regression=regression)
+    errors, error = np.asarray(certify(model, X, y, radii).error), float(unshifted.error)
+    number = FIGURES["mae" if regression else "accuracy"].format
+    trained_on = isinstance(results, Comparison)
+    rows = counted(len(y), "training row" if trained_on else "row")
+    state = f"the average miss is {number(error)}" if regression else f"{number(error)} are wrong"
+    text = (
+        "Suppose that someone could alter the inputs to hurt the model as much as possible, "
+        f"moving rows no further on average than a given radius. Of the {rows} as they are, "
+        f"{state}. This is a stress test of these rows, not a confidence bound on future error."
+    )
+    display = CertificateDisplay(
+        radii=radii, errors=errors, regression=regression, radius=model.model_.radius_
+    )
+    levels = [1.1 * error, 1.25 * error, 1.5 * error, 2 * error] if regression else _above(error)
+    reached = [(level, unshifted.radius_at_error(level)) for level in levels]
+    measure = "Average miss" if regression else "Rows wrong"
+    blocks: list[Block] = [
+        chart(
+            "The worst case at each radius",
+            "No shift of these rows within the radius can do worse than the line.",
+            display.plot,
+        ),
+        Table(
+            "The shift that it takes",
+            "For scale: moving every row by one standard deviation of a typical input is a "
+            "radius of about 1. A shift that is not aimed at the model usually does far less harm.",
+            [measure, "Smallest radius"],
+            [[number(level), f"{r:.2g}" if np.isfinite(r) else "never"] for level, r in reached],
+            wide=False,
+        ),
+    ]
+    return Section("certificate", "How much shift can it take?", text, blocks)
+
+
+def _above(error: float) -> list[float]:
+    """The next few round error rates."""
+    rates = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
+    return [rate for rate in rates if rate > error][:5]
+
+
+def _shown(limit: int, total: int, which: str) -> str:
+    return f" The {limit} {which} of {total:,} are shown." if total > limit else ""

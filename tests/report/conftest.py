@@ -1,0 +1,62 @@
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+import pytest
+
+from steadfit.auto.comparison import compare
+from steadfit.auto.evaluation import evaluate
+from steadfit.auto.methods import fit_method
+from steadfit.auto.tasks import make_problem
+from steadfit.report.page import render_page
+from tests.problems import AWKWARD_CLASSES, AWKWARD_COLUMNS, clinic_problem, clinic_table
+
+mpl.use("Agg")
+
+
+def compared(problem, method="wasserstein", **options):
+    return render_page(fit_method(problem, method), compare(problem, method, repeats=1), **options)
+
+
+def evaluated(frame, method, **options):
+    model = fit_method(make_problem(frame, frame.columns[-1]), method)
+    return render_page(model, evaluate(model, frame), **options)
+
+
+def awkward():
+    frame = clinic_table("multiclass").drop(columns=["later", "site"])
+    frame["y"] = frame["y"].map(dict(zip(["low", "mid", "high"], AWKWARD_CLASSES, strict=True)))
+    frame.columns = AWKWARD_COLUMNS
+    return evaluated(frame, "dd-dro-triplets", source="<i>a</i>.csv", notes=["<i>read</i>"])
+
+
+def crowded():
+    rng = np.random.default_rng(0)
+    classes = np.arange(150) % 25
+    frame = pd.DataFrame(rng.normal(size=(25, 22))[classes] + rng.normal(size=(150, 22)))
+    frame = frame.add_prefix("a rather long description of the measurement ")
+    return evaluated(frame.assign(y=[f"species number {c}" for c in classes]), "wasserstein")
+
+
+MAKERS = {
+    "binary": lambda: compared(clinic_problem("binary", privileged=True), "privileged-subspace"),
+    "ordinal": lambda: compared(clinic_problem("ordinal")),
+    "regression": lambda: compared(clinic_problem("regression")),
+    "grouped": lambda: compared(clinic_problem("binary", grouped=True)),
+    "auto": lambda: evaluated(clinic_table("binary"), "auto"),
+    "prototypes": lambda: evaluated(clinic_table("multiclass"), "gmlvq"),
+    "neighbors": lambda: evaluated(clinic_table("binary"), "neighbors"),
+    "awkward": awkward,
+    "crowded": crowded,
+}
+
+
+class Pages(dict):
+    def __missing__(self, name):
+        self[name] = MAKERS[name]()
+        return self[name]
+
+
+@pytest.fixture(scope="session")
+def pages():
+    """Reports by name, each made when first asked for."""
+    return Pages()
