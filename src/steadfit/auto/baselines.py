@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
-from scipy.special import expit, log_expit, log_softmax, logit
+from scipy.special import expit, log_softmax, logit
 from sklearn.linear_model import LassoCV, Ridge
 
 from steadfit.auto.scoring import Predictions
@@ -20,7 +20,8 @@ Penalty: TypeAlias = Literal["ridge", "l1"]
 
 # Strongest first, for standardised columns and a mean loss. Both start where nothing is learned.
 _STRENGTHS = {"ridge": np.logspace(3, -7, 31), "l1": np.logspace(0, -5, 26)}
-_HOPELESS = 1.25  # the path stops once the held-out loss is this many times its best
+_HOPELESS = 1.2  # the path stops once the held-out loss is this many times its best
+_TUNING_TOL = 1e-7  # ample for ranking strengths; the final fit is tighter
 _SMALLEST_STEP = 1e-6
 
 
@@ -67,14 +68,17 @@ class CumulativeLogit:
         edges = np.concatenate([[-np.inf], np.cumsum(offsets), [np.inf]])
         lower, upper = edges[codes] - scores[:, 0], edges[codes + 1] - scores[:, 0]
         # σ(u) − σ(l) = σ(u)·σ(−l)·(1 − exp(l − u)), which loses no digits in the tails.
-        inside = -np.expm1(-np.diff(edges))
-        logs = log_expit(upper) + log_expit(-lower) + np.log(inside)[codes]
-        spread = (1 / inside - 1)[codes]
-        by_upper, by_lower = -expit(-upper) - spread, expit(lower) + spread
+        below, above, inside = expit(upper), expit(-lower), -np.expm1(edges[:-1] - edges[1:])[codes]
+        logs = np.log(np.maximum(below * above * inside, 1e-300))
+        by_upper, by_lower = below - 1 / inside, 1 / inside - above
         by_edge = np.bincount(codes + 1, by_upper, len(edges))
         by_edge += np.bincount(codes, by_lower, len(edges))
         by_offset = np.cumsum(by_edge[-2:0:-1])[::-1] / len(codes)
-        return -float(logs.mean()), -(by_upper + by_lower)[:, None] / len(codes), by_offset
+        return (
+            -float(logs.sum()) / len(codes),
+            -(by_upper + by_lower)[:, None] / len(codes),
+            by_offset,
+        )
 
 
 @dataclass
@@ -91,7 +95,7 @@ class PenalisedLikelihood:
         self.offsets = self.family.start(counts / counts.sum())
         self.coefficients = np.zeros((self.X.shape[1], self.family.n_scores))
 
-    def solve(self, strength: float) -> None:
+    def solve(self, strength: float, tol: float = 1e-10) -> None:
         # L1 writes β as a difference of two non-negative parts, which makes it smooth.
         signs = np.array([1.0, -1.0] if self.penalty == "l1" else [1.0])[:, None, None]
         lowest = 0.0 if self.penalty == "l1" else -np.inf
@@ -113,7 +117,7 @@ class PenalisedLikelihood:
             bounds=Bounds(
                 np.concatenate([np.full(start.size, lowest), self.family.lowest_offsets])
             ),
-            options={"gtol": 1e-5, "ftol": 1e-10, "maxiter": 1000},
+            options={"gtol": 1e-5, "ftol": tol, "maxiter": 1000},
         ).x
         self.coefficients = (signs * best[: start.size].reshape(start.shape)).sum(axis=0)
         self.offsets = best[start.size :]
@@ -156,7 +160,7 @@ def _tuned_classifier(
     def held_out_loss(strength: float) -> float:
         total = 0.0
         for fit, (train, test) in zip(fits, folds, strict=True):
-            fit.solve(strength)
+            fit.solve(strength, _TUNING_TOL)
             # A class that the fold never met says nothing about the penalty.
             judged = test[np.isin(codes[test], codes[train])]
             total += fit.total_loss(X[judged], codes[judged]) if len(judged) else 0.0

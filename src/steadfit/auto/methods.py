@@ -29,6 +29,7 @@ from steadfit.estimators.regressor import WassersteinRegressor
 from steadfit.estimators.robust_metrics import PairMetric, TripletMetric
 from steadfit.estimators.subspace import PrivilegedSubspace
 from steadfit.estimators.validation import Seed, check_choice, fixed_seed
+from steadfit.geometry.columns import column_moments
 from steadfit.numerics.arrays import Array
 
 Factory = Callable[..., Any]
@@ -191,6 +192,8 @@ class TableModel(BaseEstimator):
         The fitted preparation, and the fitted estimator on the prepared columns.
     path_, candidates_
         The radii and the metrics that were tried, or None and [] where none were.
+    spreads_ : ndarray
+        The prepared columns' standard deviations in training.
     guess_ : Guess
         The best prediction that uses no column.
     target_name_, privileged_names_, group_name_, n_rows_, notes_
@@ -242,6 +245,7 @@ class TableModel(BaseEstimator):
             self.preparation_ = TablePreparation().fit(X)
             self.model_ = self._fit_prepared(self.preparation_.transform(X), y, privileged, groups)
             self.path_, self.candidates_ = getattr(self.model_, "path_", None), []
+        self.spreads_ = column_moments(self.preparation_.transform(X)).spread
         if _classifies(self):
             self.classes_ = self.model_.classes_
         self.guess_ = Guess.from_target(np.asarray(y), self.task, self.levels)

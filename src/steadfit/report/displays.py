@@ -67,7 +67,7 @@ class CoefficientDisplay(_Display):
         """Plot a fitted linear model, Auto model or pipeline; `X` gives the columns' spreads."""
         fitted = Unwrapped.of(estimator)
         display = cls(
-            effects=fitted.effects(X),
+            effects=fitted.effects(fitted.spreads(X)),
             feature_names=fitted.names(),
             score_names=fitted.score_names(),
         )
@@ -145,7 +145,7 @@ class MetricDisplay(_Display):
     ) -> Self:
         """Plot a fitted learner, or a model that has a metric; `X` gives the columns' spreads."""
         fitted = Unwrapped.of(estimator)
-        display = cls(costs=fitted.costs(X), feature_names=fitted.names())
+        display = cls(costs=fitted.costs(fitted.spreads(X)), feature_names=fitted.names())
         return display.plot(ax, max_columns=max_columns)
 
     def plot(self, ax: Axes | None = None, *, max_columns: int = 20) -> Self:
@@ -156,6 +156,8 @@ class MetricDisplay(_Display):
         ax.axvline(1, color=GREY, linewidth=0.8)
         ax.hlines(rows, 1, costs, color=BLUE, alpha=0.4, linewidth=2)
         ax.plot(costs, rows, "o", color=BLUE)
+        ax.update_datalim([(0.8, 0), (1.25, 0)])  # so that a slight stress looks slight
+        ax.autoscale_view()
         ax.set_xlabel("Length of one standard deviation (1 is typical)")
         drawing.name_rows(ax, [self.feature_names[column] for column in shown])
         return self

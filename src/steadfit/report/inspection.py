@@ -53,15 +53,26 @@ class Unwrapped:
         rows: Rows = check_new_rows(self.model, prepared, accept_sparse="csr")
         return column_moments(rows).spread
 
-    def effects(self, X: Any) -> Array:
+    def effects(self, spreads: Array) -> Array:
         """[score, column]: what one standard deviation of the column adds to the score."""
-        return np.asarray(np.atleast_2d(self.part("coef_", "coefficients")) * self.spreads(X))
+        return np.asarray(np.atleast_2d(self.part("coef_", "coefficients")) * spreads)
 
-    def costs(self, X: Any) -> Array:
+    def costs(self, spreads: Array) -> Array:
         """The length of one standard deviation of each column; 1 is typical."""
-        squared = self.part("metric_", "metric").diagonal() * self.spreads(X) ** 2
+        squared = self.part("metric_", "metric").diagonal() * spreads**2
         varying = squared[squared > 0]
         return np.asarray(np.sqrt(squared / varying.mean()) if len(varying) else squared)
+
+    def dearest_combination(self, spreads: Array) -> tuple[Array, float] | None:
+        """The metric's most stressed direction in standard deviations, and its cost as above."""
+        metric, varying = self.model.metric_, spreads > 0
+        if metric.is_diagonal or not varying.any():
+            return None
+        move = metric.directions[metric.eigenvalues.argmax()] * metric.scale * varying
+        steps = move / np.where(varying, spreads, 1.0)
+        typical = (metric.diagonal() * spreads**2)[varying].mean()
+        squared = metric.squared_lengths(move[None])[0] / (typical * (steps @ steps) or 1.0)
+        return steps, float(np.sqrt(squared))
 
     def score_names(self) -> list[str]:
         """What a rise in each of the model's scores speaks for."""

@@ -11,7 +11,6 @@ from steadfit.auto.scoring import FIGURES, positions
 from steadfit.auto.wording import counted, listed
 from steadfit.errors import InputError
 from steadfit.estimators.certificates import certify
-from steadfit.numerics.arrays import Array
 from steadfit.report.blocks import Block, LeftOut, Section, Table, chart
 from steadfit.report.displays import (
     CertificateDisplay,
@@ -24,20 +23,20 @@ from steadfit.report.inspection import Unwrapped, telling_radii
 from steadfit.report.result_sections import Results
 
 _MOST_BARS, _MOST_TABLE_ROWS, _MOST_TABLE_SCORES = 15, 500, 10
-_FLAT = 0.02  # lengths this close to 1 are no stress worth a chart
+_FLAT = 0.05  # lengths this close to 1 are no stress worth a chart
 
 
 def model_sections(model: TableModel, results: Results) -> Iterator[Section | LeftOut]:
-    fitted, X = Unwrapped.of(model), results.problem.features
+    fitted = Unwrapped.of(model)
     if not hasattr(fitted.model, "coef_"):
-        yield _metric(model, fitted.costs(X), fitted.names())
+        yield _metric(model, fitted)
         yield LeftOut(
             "Coefficients, radius and worst case",
             "They belong to linear models, and this one predicts by distance.",
         )
         return
-    yield _coefficients(model, fitted, fitted.effects(X))
-    yield _metric(model, fitted.costs(X), fitted.names())
+    yield _coefficients(model, fitted)
+    yield _metric(model, fitted)
     yield _radius(model)
     try:
         yield _certificate(model, results)
@@ -45,10 +44,11 @@ def model_sections(model: TableModel, results: Results) -> Iterator[Section | Le
         yield LeftOut("Worst case", str(error))
 
 
-def _coefficients(model: TableModel, fitted: Unwrapped, effects: Array) -> Section | LeftOut:
+def _coefficients(model: TableModel, fitted: Unwrapped) -> Section | LeftOut:
+    effects = fitted.effects(model.spreads_)
     names, scores, sizes = fitted.names(), fitted.score_names(), np.abs(effects).max(axis=0)
     if not sizes.any():
-        reason = "No column has any effect on these rows, so all get the same prediction."
+        reason = "No column has any effect, so all rows get the same prediction."
         return LeftOut("Coefficients", reason)
     unit = f"the units of {model.target_name_!r}" if model.task == "regression" else "log-odds"
     towards = "that class" if len(scores) > 1 else scores[0]
@@ -89,7 +89,8 @@ def _coefficients(model: TableModel, fitted: Unwrapped, effects: Array) -> Secti
     return Section("coefficients", "What drives its predictions?", text, blocks)
 
 
-def _metric(model: TableModel, costs: Array, names: list[str]) -> Section | LeftOut:
+def _metric(model: TableModel, fitted: Unwrapped) -> Section | LeftOut:
+    costs, names = fitted.costs(model.spreads_), fitted.names()
     blocks: list[Block] = []
     text = "A metric is the model's sense of how far apart two rows are. "
     if np.abs(costs[costs > 0] - 1).max(initial=0.0) > _FLAT:
@@ -109,7 +110,14 @@ def _metric(model: TableModel, costs: Array, names: list[str]) -> Section | Left
             )
         )
     else:
-        text += "This one gives every input about the same stress."
+        text += "This one gives every single input about the same stress."
+    steps, cost = fitted.dearest_combination(model.spreads_) or (costs, 0.0)
+    if combined := cost > costs.max() + _FLAT:
+        leading = listed(names[column] for column in largest(np.abs(steps), 3))
+        text += (
+            f" Its most stressed combination of inputs, led by {leading}, counts {cost:.2f} times "
+            "as much as a typical input."
+        )
     if len(model.candidates_) > 1:
         candidates = sorted(model.candidates_, key=lambda candidate: -candidate.weight)
         blocks.append(
@@ -123,7 +131,7 @@ def _metric(model: TableModel, costs: Array, names: list[str]) -> Section | Left
                 ],
             )
         )
-    if not blocks:
+    if not blocks and not combined:
         return LeftOut("What the metric stresses", "It gives every input about the same stress.")
     return Section("metric", "What does its metric stress?", text, blocks)
 

@@ -22,7 +22,7 @@ _LARGEST_GRID, _LARGEST_HALF_GRID, _MOST_LISTED = 14, 7, 10
 def results_section(results: Results) -> Section:
     names = TASK_FIGURES[results.problem.task]
     table = Table(
-        "Held-out results",
+        "Held-out results" if isinstance(results, Comparison) else "Results on this table",
         " ".join(_explained(name) for name in names),
         ["", *(FIGURES[name].title for name in names)],
         [[title, *_formatted(results.figures[key])] for key, title in results.titles.items()],
@@ -30,9 +30,10 @@ def results_section(results: Results) -> Section:
     )
     blocks: list[Block] = [table]
     if isinstance(results, Evaluation):
+        rows = counted(len(results.problem.target), "row")
         text = (
-            f"The saved model was applied, unchanged, to {counted(len(results.problem.target), 'row')}. "
-            "The figures are a fair test only if it was not trained on them."
+            f"The saved model was applied, unchanged, to {rows}. The figures are a fair test only "
+            "if it was not trained on them."
         )
     else:
         text = (
@@ -60,9 +61,9 @@ def mistakes_section(results: Results) -> Section:
     else:
         wrong = int(np.sum(predictions.truth.astype(object) != predictions.predicted))
         text = f"The model got {wrong:,} of {counted(len(predictions.truth), 'row')} wrong."
-        blocks = [_confusion(predictions, problem), _calibration(predictions)]
-        if blocks[0].wide:
-            blocks.reverse()
+        confusion = [_confusion(predictions, problem)] if wrong else []
+        beside = any(not block.wide for block in confusion)
+        blocks = [*confusion, _calibration(predictions, wide=not beside)]
     if isinstance(results, Comparison):
         text += " Each row was predicted once, by a model trained without it."
         if problem.groups is not None:
@@ -105,7 +106,7 @@ def _confusion(predictions: Predictions, problem: Problem) -> Block:
     found = sorted({*truth, *predicted}, key=lambda label: (isinstance(label, str), label))
     ordered = [level for level in problem.levels or [] if level in found]
     labels = [*ordered, *(label for label in found if label not in ordered)]
-    if not 1 < len(labels) <= _LARGEST_GRID:
+    if len(labels) > _LARGEST_GRID:
         mistakes = Counter(
             pair for pair in zip(truth, predicted, strict=True) if pair[0] != pair[1]
         )
@@ -114,7 +115,6 @@ def _confusion(predictions: Predictions, problem: Problem) -> Block:
             f"With {counted(len(labels), 'class')}, a list is easier to read than a grid.",
             ["Actual", "Predicted", "Rows"],
             [[*map(str, pair), f"{n:,}"] for pair, n in mistakes.most_common(_MOST_LISTED)],
-            wide=False,
         )
     counts = confusion_matrix(
         positions(predictions.truth, labels), positions(predictions.predicted, labels)
@@ -129,7 +129,7 @@ def _confusion(predictions: Predictions, problem: Problem) -> Block:
     )
 
 
-def _calibration(predictions: Predictions) -> Block:
+def _calibration(predictions: Predictions, *, wide: bool) -> Block:
     assert predictions.classes is not None
     classes = predictions.classes.tolist()
     chances = f"the chance of {classes[1]!r}" if len(classes) == 2 else "each class's chance"
@@ -138,6 +138,7 @@ def _calibration(predictions: Predictions) -> Block:
         f"Predictions are gathered by {chances}. Honest probabilities lie on the dashed line. "
         "Small dots hold few predictions and stray more by chance.",
         partial(charts.draw_calibration, predictions=predictions),
+        wide=wide,
     )
 
 
