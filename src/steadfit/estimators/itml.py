@@ -51,7 +51,7 @@ class _BoundedPairs(OptimisingLearner):
         prior: str | ArrayLike = "variance",
         target: str = "auto",
         solver: str = "auto",
-        tol: float = 5e-5,
+        tol: float = 1e-4,
         max_iter: int | None = None,
         random_state: Seed = 0,
     ) -> None:
@@ -230,7 +230,7 @@ class PrivilegedITML(_BoundedPairs):
         prior: str | ArrayLike = "variance",
         target: str = "auto",
         solver: str = "auto",
-        tol: float = 5e-5,
+        tol: float = 1e-4,
         max_iter: int | None = None,
         random_state: Seed = 0,
     ) -> None:
@@ -332,7 +332,7 @@ random_state
         prior: str | ArrayLike = "variance",
         target: str = "auto",
         solver: str = "auto",
-        tol: float = 5e-5,
+        tol: float = 1e-4,
         max_iter: int | None = None,
         random_state: Seed = 0,
     ) -> None:

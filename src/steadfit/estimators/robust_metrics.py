@@ -40,11 +40,11 @@ class _RobustMetric(OptimisingLearner, ABC):
         alpha: float = 1.0,
         adversary: str = "worst",
         regularization: float | str = "auto",
-        n_neighbors: int = 3,
+        n_neighbors: int = 5,
         prior: str | ArrayLike = "variance",
         target: str = "auto",
         solver: str = "auto",
-        tol: float = 5e-5,
+        tol: float = 1e-4,
         max_iter: int | None = None,
         random_state: Seed = 0,
     ) -> None:
@@ -83,7 +83,10 @@ class _RobustMetric(OptimisingLearner, ABC):
         if not is_auto(self.regularization):
             check_number("regularization, unless 'auto',", self.regularization, at_least=0)
 
-    def _set_regularization(self, automatic: float) -> None:
+    def _set_regularization(self, least: float, constraints: Array, n_columns: int) -> None:
+        """The fewer the rows or constraints for each column, the more the prior is trusted."""
+        evidence = min(len(np.unique(constraints)), len(constraints))
+        automatic = least + 0.5 * n_columns / max(evidence, n_columns)
         chosen = automatic if is_auto(self.regularization) else self.regularization
         self.regularization_ = float(chosen)
 
@@ -131,7 +134,8 @@ class PairMetric(_RobustMetric):
         those met best, which guards against wrong ones but is not convex.
     regularization : float or "auto", default="auto"
         ρ, the pull towards the prior. 0 is the paper's printed problem, whose metric is singular.
-    n_neighbors : int, default=3
+        "auto" is 0.05 + 0.5·columns/rows, at most 0.55, counting the rows in the constraints.
+    n_neighbors : int, default=5
         How many alike and how many unlike neighbours `fit` takes for each row.
     prior : {"variance", "identity", "covariance"} or array, default="variance"
         Euclidean on standardised columns, on X as given or on decorrelated columns; or a matrix.
@@ -139,7 +143,7 @@ class PairMetric(_RobustMetric):
         Whether alike means of the same class, or close in `y`.
     solver : {"auto", "alternating"}, default="auto"
         Newton's method, or the paper's Algorithm 2.
-    tol : float, default=5e-5
+    tol : float, default=1e-4
         The relative distance from the optimal objective at which to stop.
     max_iter : int, optional
         The default suits the solver.
@@ -183,7 +187,7 @@ class PairMetric(_RobustMetric):
     def _fit_pairs(self, X: Array, given: Pairs, prior: Mahalanobis) -> None:
         pairs = self._possible(X, given)[0]
         self.similar_, self.dissimilar_ = pairs.similar, pairs.dissimilar
-        self._set_regularization(1.0)
+        self._set_regularization(0.05, pairs.stacked(), X.shape[1])
         if len(pairs.similar) and len(pairs.dissimilar):
             loss = PairLoss(self._share(len(pairs.similar)), self._share(len(pairs.dissimilar)))
             self._optimise(X, pairs.stacked(), prior, loss)
@@ -202,8 +206,12 @@ class TripletMetric(_RobustMetric):
 
     Parameters
     ----------
-    alpha, adversary, regularization, n_neighbors, prior, target, tol, max_iter, random_state
-        As in `PairMetric`. `fit` joins each alike neighbour of a row with each unlike one.
+    alpha, adversary, prior, target, tol, max_iter, random_state
+        As in `PairMetric`.
+    regularization : float or "auto", default="auto"
+        As in `PairMetric`, but "auto" is 0.02 + 0.5·columns/rows, at most 0.52.
+    n_neighbors : int, default=3
+        `fit` joins each of this many alike neighbours of a row with each of as many unlike ones.
     solver : {"auto", "subgradient"}, default="auto"
         Newton's method, or the paper's Algorithm 1.
     step_size : float, optional
@@ -238,7 +246,7 @@ class TripletMetric(_RobustMetric):
         target: str = "auto",
         solver: str = "auto",
         step_size: float | None = None,
-        tol: float = 5e-5,
+        tol: float = 1e-4,
         max_iter: int | None = None,
         random_state: Seed = 0,
     ) -> None:
@@ -277,7 +285,7 @@ class TripletMetric(_RobustMetric):
         possible = rows_differ(X, given[:, [0, 2]]) & rows_differ(X, given[:, 1:])
         self._count_dropped(possible, "triplets")
         self.triplets_ = triplets = given[possible]
-        self._set_regularization(0.2)
+        self._set_regularization(0.02, triplets, X.shape[1])
         if len(triplets):
             pairs, positions = distinct_pairs(np.vstack([triplets[:, :2], triplets[:, [0, 2]]]))
             near, far = np.split(positions, 2)

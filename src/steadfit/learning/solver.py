@@ -7,14 +7,17 @@ multipliers, and a small ρ is approached from above. The solver stops on a dual
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from steadfit.learning.losses import Curvature, DistanceLoss, Expansion
+from steadfit.learning.losses import DistanceLoss
+from steadfit.learning.newton import Arc, newton_turn, weighted_gram
 from steadfit.numerics.arrays import Array, squared_norms
-from steadfit.numerics.descent import conjugate_gradients, line_search
+from steadfit.numerics.descent import line_search
 
-_FADE = 0.3
+_FIRST_WEIGHT = 0.03  # of the loss's pull at the start
+_FADE = 0.2
 _SHARPEST = 1e-5
 _OBJECTIVE_FLOOR = 1e-3  # the pair objective can cross 0, where a relative gap means nothing
 
@@ -58,9 +61,9 @@ def solve_metric(
             best_factor, best = factor, exact + penalty
 
         local = loss.expand(squared, multipliers, softness)
-        force, prior = _weighted_gram(moved, local.slope), factor.T @ factor
+        force, prior = weighted_gram(moved, local.slope), factor.T @ factor
         if n_iter == 1 and start is None:
-            weight = max(rho, _FADE * float(np.linalg.norm(force)) / np.sqrt(len(factor)))
+            weight = max(rho, _FIRST_WEIGHT * float(np.linalg.norm(force)) / np.sqrt(len(factor)))
         stresses, axes = np.linalg.eigh(force + weight * prior)
         imbalance = _imbalance(stresses, weight)
         if weight == rho:
@@ -70,19 +73,22 @@ def solve_metric(
 
         gradient = force + weight * (prior - identity)
         scaling = axes * np.maximum(stresses, weight) ** -0.25
-        direction = _newton_direction(moved, local.curvature(), scaling, gradient)
-        descent = float(np.vdot(gradient, direction))
-        line = _Line(loss, multipliers, softness, weight, factor, moved, squared, direction)
-        step, reached = line_search(line.evaluate, local.value, descent, longest=line.longest)
+        turn = newton_turn(moved, local.curvature(), scaling, gradient)
+        smoothed = partial(loss.expand, multipliers=multipliers, softness=softness)
+        arc = Arc(smoothed, weight, factor, moved, turn)
+        descent = 2 * float(np.vdot(gradient, turn.matrix))
+        step, reached = line_search(arc.evaluate, local.value, descent, longest=arc.longest)
         if reached is not None:
-            factor = line.factor_at(step)
+            factor = arc.factor_at(step)
+
         smoothing_error = exact - local.support
+        # Move on only once the present smoothed problem is nearly solved; sooner, steps jam.
         if weight > rho and (reached is None or imbalance <= weight * len(factor)):
             multipliers, weight = (reached or local).multipliers, max(rho, weight * _FADE)
         elif reached is None or imbalance <= smoothing_error:
             multipliers = (reached or local).multipliers
-            if smoothing_error > last_error / 2:
-                softness = max(softness / 2, _SHARPEST)
+            if smoothing_error > last_error / 3:
+                softness = max(softness / 3, _SHARPEST)
             last_error = smoothing_error
     return MetricSolution(best_factor, best, False, max_iter)
 
@@ -93,70 +99,8 @@ def _first_factor(differences: Array) -> Array:
     return np.diag(1 / np.maximum(lengths / 3, 1.0))
 
 
-def _weighted_gram(rows: Array, weights: Array) -> Array:
-    used = np.flatnonzero(weights)
-    if 2 * len(used) < len(weights):
-        rows, weights = rows[used], weights[used]
-    return np.asarray((rows.T * weights) @ rows)
-
-
 def _imbalance(stresses: Array, rho: float) -> float:
     """How far the objective could fall if the loss were its supporting plane."""
     if stresses[0] <= 0:
         return np.inf
     return float(np.sum(stresses - rho - rho * np.log(stresses / rho)))
-
-
-def _newton_direction(moved: Array, curvature: Curvature, scaling: Array, gradient: Array) -> Array:
-    """Solve the Newton system by conjugate gradients, in axes that make it nearly diagonal."""
-    bent = moved[curvature.pairs] @ scaling
-    axes = np.linalg.eigh(_weighted_gram(bent, curvature.diagonal * squared_norms(bent)))[1]
-    bent, axes = bent @ axes, scaling @ axes
-    dense = np.zeros_like(gradient)
-    if curvature.rank_one is not None:
-        dense = axes.T @ _weighted_gram(moved, curvature.rank_one) @ axes
-
-    def multiply(change: Array) -> Array:
-        response = curvature.multiply(np.einsum("ij,ij->i", bent @ change, bent))
-        return np.asarray(change + (bent.T * response) @ bent + np.vdot(dense, change) * dense)
-
-    diagonal = 1 + _weighted_gram(bent**2, curvature.diagonal) * (2 - np.eye(len(axes)))
-    solution = conjugate_gradients(
-        multiply, lambda r: r / diagonal, -axes.T @ gradient @ axes, rtol=0.1, max_iter=200
-    )
-    direction = axes @ solution @ axes.T
-    return np.asarray((direction + direction.T) / 2)
-
-
-class _Line:
-    """The objective along Λ = L(I + step·direction)Lᵀ, on which distances change linearly."""
-
-    def __init__(
-        self,
-        loss: DistanceLoss,
-        multipliers: Array,
-        softness: float,
-        rho: float,
-        factor: Array,
-        moved: Array,
-        squared: Array,
-        direction: Array,
-    ) -> None:
-        self._loss, self._multipliers, self._softness, self._rho = loss, multipliers, softness, rho
-        self._rates, axes = np.linalg.eigh(direction)
-        self._turned = factor @ axes
-        self._trace_rate = float(np.sum(self._turned**2, axis=0) @ self._rates)
-        self._squared = squared
-        self._change = np.einsum("ij,ij->i", moved @ direction, moved)
-        self.longest = 0.99 / max(-float(self._rates[0]), 0.25)
-
-    def evaluate(self, step: float) -> tuple[float, float, Expansion]:
-        squared = self._squared + step * self._change
-        local = self._loss.expand(squared, self._multipliers, self._softness)
-        burg = step * self._trace_rate - np.log1p(step * self._rates).sum()
-        burg_slope = self._trace_rate - np.sum(self._rates / (1 + step * self._rates))
-        slope = local.slope @ self._change + self._rho * burg_slope
-        return local.value + self._rho * float(burg), float(slope), local
-
-    def factor_at(self, step: float) -> Array:
-        return np.asarray(self._turned * np.sqrt(1 + step * self._rates))
