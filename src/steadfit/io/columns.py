@@ -141,14 +141,14 @@ class Column:
         if changed := [word for word in merged if merged[word] != word]:
             others = f" and {len(changed) - 1} more like it" if len(changed) > 1 else ""
             self.notes.append(
-                f"In {self.name!r}, read {changed[0]!r} as {merged[changed[0]]!r}{others}; "
-                f"{self.options.spell('text', self.name)} keeps them apart."
+                f"In {self.name!r}, read {changed[0]!r} as {merged[changed[0]]!r}{others}."
             )
         return self._respelled({cell: merged[word] for cell, word in tidy.items()})
 
     def as_written(self) -> pd.Series:
         distinct = set(pc.unique(self.cells).to_pylist()) - {"", *self.options.missing}
-        return self._respelled({cell: tidied(cell) for cell in distinct})
+        # The dtype tells the models that codes such as 1, 2 and 3 are not amounts.
+        return self._respelled({cell: tidied(cell) for cell in distinct}).astype("category")
 
     def known_words(self, known: list[str]) -> pd.Series:
         """Words as a model's training table spelled them."""

@@ -16,12 +16,12 @@ from steadfit.io.layout import RawTable
 from steadfit.io.numbers import OTHER_MARK, Numerals
 from steadfit.io.options import ReadOptions
 
-# "numbers", "dates", "truth", "as written", or the words that a column is known to hold.
+# "numbers", "dates", "truth", "words", "as written", or the words that a column is known to hold.
 Kind: TypeAlias = str | list[str]
 
 
 def interpret(
-    table: RawTable, options: ReadOptions, kinds: Mapping[str, Kind]
+    table: RawTable, options: ReadOptions, kinds: Mapping[str, Kind | None]
 ) -> tuple[pd.DataFrame, list[str]]:
     """The frame and all notes on it. A column that is not in `kinds` speaks for itself."""
     for name, count in Counter(table.names).items():
@@ -62,6 +62,8 @@ def _read(column: Column, kind: Kind | None, points_are_decimal: bool) -> pd.Ser
         return column.known_words(kind)
     if kind == "as written":
         return column.as_written()
+    if kind == "words":
+        return column.words()
     if kind in (None, "numbers"):
         if points_are_decimal and (values := column.plain_numbers()) is not None:
             return column.numbers(values)
@@ -134,7 +136,7 @@ def _typed(name: str, cells: Cells, kind: Kind | None) -> pd.Series:
     if series.dtype.kind == "f":
         series = series.astype(np.float64)
     if isinstance(kind, list) or kind == "as written":
-        return series.astype(object).map(_as_word, na_action="ignore")
+        return series.astype(object).map(_as_word, na_action="ignore").astype("category")
     return series
 
 

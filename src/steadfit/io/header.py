@@ -80,6 +80,8 @@ class Top:
             return False
         words = self._words_among_numbers(row)
         beside_blanks = all(row[column] in self.marks for column in self.worded)
+        if beside_blanks and self.numeric and set(row) <= {"", "-"}:
+            return True
         return bool(words) and (beside_blanks or (len(words) > 1 and self._is_new(index)))
 
     def _is_value(self, cell: str) -> bool:

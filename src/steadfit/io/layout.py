@@ -147,9 +147,7 @@ def _checked_width(body: Grid, header: list[str], options: ReadOptions) -> int:
     needed = max((index + 1 for index, name in enumerate(header) if name), default=width)
     for index in np.flatnonzero(body.lengths != width):
         row = body.row(index)
-        if len(row) < needed - (not header and _is_empty(body.column(width - 1))) or any(
-            row[width:]
-        ):
+        if len(row) < needed or any(row[width:]):
             fault = "too many, so a separator inside a value may lack its quotes"
             raise TableError(
                 f"Row {body.row_numbers[index]} has {counted(len(row), 'cell')} where the table "

@@ -21,3 +21,14 @@ def find_column(wanted: str, names: Sequence[str], option: str) -> str:
         f"There is no column {wanted!r}, which {option} names. {hint}"
         f"The columns are {listed(names, 40)}."
     )
+
+
+def find_columns(wanted: Sequence[str], names: Sequence[str], option: str) -> tuple[str, ...]:
+    """Each of `wanted` is one column's name, even with commas in it, or a list such as A,B."""
+    spellings = Spellings(names)
+    parts = [
+        part
+        for text in wanted
+        for part in ([text] if spellings.find(text) else filter(str.strip, text.split(",")))
+    ]
+    return tuple(dict.fromkeys(find_column(part.strip(), names, option) for part in parts))

@@ -50,12 +50,12 @@ def read_table(
     missing : list of str, optional
         Further cells that mean "no value", such as "-999".
     text : list of str, optional
-        Columns to keep as written: never as numbers, and with letter case kept apart.
+        Columns to keep as written, as categories: never as numbers, dates or missing marks.
 
     Returns
     -------
     pandas.DataFrame
-        Columns of integers, floats, booleans, dates or text, with the file's rows in order.
+        Columns of integers, floats, booleans, dates or words, with the file's rows in order.
 
     Raises
     ------

@@ -1,0 +1,53 @@
+"""Notes and progress, which go to stderr so that stdout holds only results."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeAlias
+
+Advance: TypeAlias = Callable[[int, int], None]  # steps done, steps in all
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def say(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def say_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        say(note)
+
+
+def printable(text: str) -> str:
+    """Text from a user's file must not be able to steer the terminal."""
+    return _CONTROL.sub("?", text)
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Advance]:
+    """A bar on a terminal, which pulses until its length is known; plain lines in a log."""
+    if not sys.stderr.isatty():
+        say(f"{label}...")
+        yield _log_steps
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    with bars.Progress(
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeElapsedColumn(),
+        console=Console(stderr=True, soft_wrap=True),
+        redirect_stdout=False,
+        transient=True,
+    ) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _log_steps(done: int, total: int) -> None:
+    if done and 5 * done // total > 5 * (done - 1) // total:
+        say(f"  {done} of {total} done")

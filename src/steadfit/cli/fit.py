@@ -1,0 +1,49 @@
+"""steadfit fit"""
+
+from typing import Annotated
+
+from typer import Option
+
+from steadfit.cli.console import say, say_notes
+from steadfit.cli.flags import MethodFlags, ProblemFlags, Report, Table, TrainingFileFlags
+from steadfit.errors import InputError
+
+
+def fit(
+    table: Table,
+    *,
+    output: Annotated[
+        str, Option("--output", "-o", metavar="MODEL", help="Where to write the model.")
+    ],
+    problem: ProblemFlags,
+    id_column: Annotated[
+        str | None,
+        Option("--id", metavar="COL", help="A column that names rows; predictions will carry it."),
+    ] = None,
+    report: Report = None,
+    how: MethodFlags,
+    file: TrainingFileFlags,
+) -> None:
+    """Train a model on a table, and save it.
+
+    With --report, it is also compared with baselines on held-out rows.
+    """
+    from steadfit.cli import inputs, outputs, results, study
+    from steadfit.io.model_files import save_with_schema
+
+    study.check_flags(how)
+    if how.repeats is not None and report is None:
+        raise InputError("--repeats is for the comparison in a report; add --report FILE.html.")
+    outputs.check_outputs({"the model": output, "the report": report}, {"the table": table})
+    training = inputs.training_table(table, problem, file, id_column)
+    with study.workers(how):
+        model = study.fitted(training.problem, how)
+        say_notes(model.preparation_.notes_)
+        # Saved first, so that a fault in the longer comparison does not cost the model.
+        save_with_schema(model, training.schema_for(model), output)
+        say(f"Wrote the model to {output}.")
+        if report is None:
+            return
+        comparison = study.compared(training.problem, how)
+    outputs.write_report(report, model, comparison, table, training.schema.notes)
+    results.print_comparison(comparison)

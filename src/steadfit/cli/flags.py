@@ -1,0 +1,119 @@
+"""The arguments and flags that several commands share."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+Table = Annotated[
+    str, Argument(metavar="TABLE", help="A CSV, TSV, space-separated, xlsx or Parquet file.")
+]
+Model = Annotated[str, Argument(metavar="MODEL", help="A file that `steadfit fit` wrote.")]
+Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
+Report = Annotated[
+    str | None, Option(metavar="FILE.html", help="Also write a page that explains the results.")
+]
+
+
+@dataclass(frozen=True)
+class ProblemFlags:
+    target: Annotated[
+        str, Option(metavar="COL", help="The column to predict, by name or by position from 1.")
+    ]
+    task: Annotated[
+        str | None,
+        Option(
+            metavar="KIND", help="binary, multiclass, ordinal or regression. [default: inferred]"
+        ),
+    ] = None
+    levels: Annotated[
+        str | None, Option(metavar="LOW,MID,HIGH", help="The target's values, lowest first.")
+    ] = None
+    privileged: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Columns that only the training table has.")
+    ] = None
+    group: Annotated[
+        str | None, Option(metavar="COL", help="A site, subject or year: tune for an unseen one.")
+    ] = None
+    ignore: Annotated[list[str] | None, Option(metavar="A,B", help="Columns to leave out.")] = None
+
+
+@dataclass(frozen=True)
+class MethodFlags:
+    method: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="\b\nauto, wasserstein, dd-dro-pairs, dd-dro-triplets,\n"  # \b: no rewrapping
+            "dd-r-dro-pairs, dd-r-dro-triplets, itml,\n"
+            "privileged-itml, ordinal-itml, privileged-subspace,\n"
+            "gmlvq, ordinal-gmlvq or neighbors.",
+        ),
+    ] = "auto"
+    repeats: Annotated[
+        int | None,
+        Option(
+            metavar="N", help="Rounds of five-fold cross-validation in a comparison. [default: 3]"
+        ),
+    ] = None
+    random_state: Annotated[int, Option(metavar="N", help="The seed for every random choice.")] = 0
+    jobs: Annotated[
+        int | None, Option(metavar="N", help="Processes to use; -1 is one a core. [default: 1]")
+    ] = None
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class FileFlags:
+    separator: Annotated[
+        str | None, Option(metavar="MARK", help="One character, tab or space.")
+    ] = None
+    decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")] = None
+    encoding: Annotated[str | None, Option(metavar="NAME", help="Such as cp1251.")] = None
+    header: Annotated[
+        bool | None, Option("--header/--no-header", help="Whether a row names the columns.")
+    ] = None
+    skip_rows: Annotated[int | None, Option(metavar="N", help="Rows above the table.")] = None
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")] = None
+    dates: Annotated[str | None, Option(metavar="ORDER", help="day-first or month-first.")] = None
+    missing: Annotated[
+        list[str] | None,
+        Option(metavar="MARK", help="A cell that means no value. Repeat for more."),
+    ] = None
+
+
+@dataclass(frozen=True)
+class TrainingFileFlags(FileFlags):
+    text: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Columns of categories, never of numbers.")
+    ] = None
+
+
+def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer each dataclass parameter as its fields, and hand the command the dataclass."""
+    groups: dict[str, Any] = {}
+    flat: list[inspect.Parameter] = []
+    for name, parameter in inspect.signature(command).parameters.items():
+        if dataclasses.is_dataclass(parameter.annotation):
+            groups[name] = parameter.annotation
+            flat += inspect.signature(groups[name]).parameters.values()
+        else:
+            flat.append(parameter)
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        for name, group in groups.items():
+            fields = dataclasses.fields(group)
+            given[name] = group(**{field.name: given.pop(field.name) for field in fields})
+        command(**given)
+
+    named = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in flat]
+    vars(run)["__signature__"] = inspect.Signature(named)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in named}
+    return run

@@ -1,0 +1,68 @@
+"""From flags to the tables and models that they name."""
+
+import csv
+from dataclasses import asdict
+from typing import Any
+
+from steadfit.auto.encodings import CategoryEncoding
+from steadfit.auto.preparation import TablePreparation
+from steadfit.auto.tasks import TASKS
+from steadfit.cli.console import say_notes
+from steadfit.cli.flags import FileFlags, ProblemFlags
+from steadfit.errors import InputError
+from steadfit.estimators.validation import check_choice
+from steadfit.io.frames import Kind
+from steadfit.io.model_files import load_with_schema
+from steadfit.io.options import ReadOptions
+from steadfit.io.schema import Schema
+from steadfit.io.training import Roles, Training, read_training
+
+
+def read_options(flags: FileFlags) -> ReadOptions:
+    given = {name: value for name, value in asdict(flags).items() if value is not None}
+    lists = {name: tuple(given[name]) for name in given.keys() & {"missing", "text"}}
+    return ReadOptions(**given | lists, as_flags=True)
+
+
+def training_table(
+    path: str, flags: ProblemFlags, file: FileFlags, id_column: str | None = None
+) -> Training:
+    if flags.task is not None:
+        check_choice("--task", flags.task, TASKS)
+    roles = Roles(
+        flags.target,
+        tuple(flags.privileged or ()),
+        flags.group,
+        tuple(flags.ignore or ()),
+        id_column,
+    )
+    training = read_training(path, read_options(file), roles, flags.task, _levels(flags.levels))
+    say_notes([*training.schema.notes, *training.problem.notes])
+    return training
+
+
+def _levels(text: str | None) -> list[str] | None:
+    """Split like a CSV row, so that a level with a comma in it can be quoted."""
+    if text is None:
+        return None
+    return [level.strip() for level in next(csv.reader([" ".join(text.split())]), [])]
+
+
+def saved_model(path: str) -> tuple[Any, Schema]:
+    """A model that was saved from Python has no schema, but may know its columns' names."""
+    model, schema = load_with_schema(path)
+    if not hasattr(model, "predict"):
+        raise InputError(f"{path} holds a {type(model).__name__}, which does not predict.")
+    if schema is not None:
+        return model, schema
+    source = getattr(model, "preparation_", model)
+    if not hasattr(source, "feature_names_in_"):
+        names = tuple(f"column_{index + 1}" for index in range(source.n_features_in_))
+        return model, Schema(dict.fromkeys(names), unnamed_columns=names)
+    kinds: dict[str, Kind | None] = dict.fromkeys(source.feature_names_in_)
+    if isinstance(source, TablePreparation):
+        kinds = {
+            encoding.name: "words" if isinstance(encoding, CategoryEncoding) else None
+            for encoding in source.encodings_
+        }
+    return model, Schema(kinds, getattr(model, "target_name_", None))

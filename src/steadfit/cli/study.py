@@ -1,0 +1,60 @@
+"""Fitting and comparing, with progress, wherever the flags say that the work should run."""
+
+from contextlib import AbstractContextManager, nullcontext
+
+from steadfit.auto.comparison import Comparison, compare
+from steadfit.auto.methods import METHODS, TableModel, fit_method
+from steadfit.auto.tasks import Problem
+from steadfit.auto.wording import counted
+from steadfit.cli.console import progress
+from steadfit.cli.flags import MethodFlags
+from steadfit.errors import InputError
+from steadfit.estimators.validation import check_choice, check_integer
+
+REPEATS = 3
+
+
+def check_flags(flags: MethodFlags) -> None:
+    check_choice("--method", flags.method, list(METHODS))
+    if not 0 <= flags.random_state < 2**32:
+        raise InputError(f"--random-state must be from 0 to {2**32 - 1}; got {flags.random_state}.")
+    if flags.repeats is not None:
+        check_integer("--repeats", flags.repeats, at_least=1)
+    if flags.jobs == 0:
+        raise InputError("--jobs must be a number of processes, or -1 for one a core; got 0.")
+    if flags.jobs is not None and flags.scheduler is not None:
+        raise InputError("--jobs is for this machine and --scheduler for a cluster; give one.")
+
+
+def workers(flags: MethodFlags) -> AbstractContextManager[None]:
+    if flags.scheduler is None:
+        return nullcontext()
+    try:
+        from steadfit.cli.cluster import on_cluster
+    except ImportError as error:
+        raise InputError("--scheduler needs Dask: pip install 'steadfit[dask]'.") from error
+    return on_cluster(flags.scheduler)
+
+
+def fitted(problem: Problem, flags: MethodFlags) -> TableModel:
+    rows = counted(len(problem.target), "row")
+    with progress(f"Fitting {METHODS[flags.method].title} to {rows}"):
+        return fit_method(
+            problem, flags.method, random_state=flags.random_state, n_jobs=_n_jobs(flags)
+        )
+
+
+def compared(problem: Problem, flags: MethodFlags) -> Comparison:
+    with progress("Comparing with baselines on held-out rows") as advance:
+        return compare(
+            problem,
+            flags.method,
+            repeats=flags.repeats or REPEATS,
+            random_state=flags.random_state,
+            n_jobs=_n_jobs(flags),
+            progress=advance,
+        )
+
+
+def _n_jobs(flags: MethodFlags) -> int | None:
+    return flags.jobs if flags.scheduler is None else -1
