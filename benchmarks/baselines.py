@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from sklearn.linear_model import LogisticRegressionCV
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import GroupKFold, StratifiedKFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -15,6 +15,14 @@ def stratified_folds(y: np.ndarray) -> StratifiedKFold:
     """Five folds, or as many as the rarest class has rows."""
     rarest = np.unique(y, return_counts=True)[1].min()
     return StratifiedKFold(int(np.clip(rarest, 2, 5)), shuffle=True, random_state=0)
+
+
+def inner_folds(y: np.ndarray, groups: np.ndarray | None) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Stratified folds, or up to five that keep `groups` whole."""
+    if groups is None:
+        return list(stratified_folds(y).split(y, y))
+    splitter = GroupKFold(min(5, len(np.unique(groups))), shuffle=True, random_state=0)
+    return list(splitter.split(y, groups=groups))
 
 
 def tuned_logistic(cv: object | Sequence, penalty: str = "ridge") -> Pipeline:

@@ -72,3 +72,14 @@ def changes_by_table(
 
 def geometric_mean_change(changes: dict[str, Interval]) -> float:
     return float(stats.gmean([1 + change.mean for change in changes.values()]) - 1)
+
+
+def complete_means(
+    results: pd.DataFrame, measure: str, tables: Iterable[str], methods: Iterable[str]
+) -> pd.DataFrame:
+    """(tables, methods): means over the splits that every method begun so far has finished."""
+    begun = [method for method in methods if method in set(results.method)]
+    cells = {table: by_split(results, table, measure, *begun) for table in tables}
+    means = pd.DataFrame({table: part.mean() for table, part in cells.items()}).T
+    means.attrs["splits"] = {table: len(part) for table, part in cells.items()}
+    return means

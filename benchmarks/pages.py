@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
-from benchmarks.intervals import Interval
+from benchmarks.intervals import Interval, complete_means
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -37,6 +38,28 @@ def number(value: float, digits: int = 3) -> str:
 
 def verdict(met: bool) -> str:
     return "**Met**" if met else "**Missed**"
+
+
+def means_table(
+    results: pd.DataFrame,
+    measure: str,
+    tables: Sequence[str],
+    methods: Sequence[str],
+    *,
+    higher_is_better: bool = False,
+) -> str:
+    """Means on shared splits, a row a table, with the best of each row in bold."""
+    means = complete_means(results, measure, tables, methods)
+    best = means.max(axis=1) if higher_is_better else means.min(axis=1)
+    rows = [
+        [
+            table,
+            means.attrs["splits"][table],
+            *(f"**{number(mean)}**" if mean == best[table] else number(mean) for mean in row),
+        ]
+        for table, row in means.iterrows()
+    ]
+    return markdown_table(["Table", "Splits", *means.columns], rows)
 
 
 def change_table(comparisons: Mapping[str, Mapping[str, Interval]]) -> str:

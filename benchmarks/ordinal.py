@@ -1,0 +1,83 @@
+"""Ordered classes from 100 training rows, against mord, skordinal and Euclidean neighbours."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import steadfit
+from benchmarks import rivals
+from benchmarks.harness import Study, main
+from benchmarks.intervals import changes_by_table, complete_means
+from benchmarks.ordinal_rivals import RIVALS, median_class, tuned_predictions
+from benchmarks.pages import interval_plot, markdown_table, means_table, verdict
+from benchmarks.tables import generator, load_arrays, random_split
+
+TABLES = [
+    *["abalone", "auto_mpg", "california", "car", "computer", "era", "esl", "lev"],
+    *["machine_cpu", "pyrimidines", "stocks", "swd", "wine_quality_red", "wine_quality_white"],
+]
+AUTO, NEIGHBORS = "AutoOrdinalClassifier", "Euclidean neighbours"
+LINEAR = [AUTO, "WassersteinOrdinalClassifier", *(name for name in RIVALS if "kernel" not in name)]
+METHODS = [*LINEAR, *(name for name in RIVALS if "kernel" in name), "OrdinalGMLVQ", NEIGHBORS]
+
+
+def predict(method: str, X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> np.ndarray:
+    if method in RIVALS:
+        return rivals.call("benchmarks.ordinal_rivals:predict", method, X, y, X_test)
+    if method == NEIGHBORS:
+        return tuned_predictions(_neighbors, {"n_neighbors": [1, 3, 5, 9, 15, 25]}, X, y, X_test)
+    model = getattr(steadfit, method)().fit(X, y)
+    if method == "OrdinalGMLVQ":
+        return model.predict(X_test)
+    return median_class(model.predict_proba(X_test), model.classes_)
+
+
+def _neighbors(options: dict, X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> np.ndarray:
+    return steadfit.OrdinalKNeighbors(prediction="median", **options).fit(X, y).predict(X_test)
+
+
+def measure(folder: Path, table: str, method: str, split: int) -> dict[str, float]:
+    X, y = load_arrays(folder, f"ordinal/{table}")
+    n_train = 50 if table == "pyrimidines" else 100
+    train, test = random_split(y, n_train, generator(table, split), n_test=1000)
+    guess, levels = predict(method, X[train], y[train], X[test]), np.unique(y)
+    return {
+        "rank_error": steadfit.mean_absolute_rank_error(y[test], guess, levels=levels),
+        "macro_rank_error": steadfit.macro_mean_absolute_rank_error(y[test], guess, levels=levels),
+        "error_rate": float(np.mean(guess != y[test])),
+    }
+
+
+def render(results: pd.DataFrame) -> dict[str, str]:
+    regions = {"ordinal-errors": means_table(results, "rank_error", TABLES, METHODS)}
+    if not set(METHODS) <= set(results.method):
+        return regions
+    errors, macro, rate = (
+        complete_means(results, measure, TABLES, METHODS)
+        for measure in ("rank_error", "macro_rank_error", "error_rate")
+    )
+    among_linear = errors[LINEAR].rank(axis=1).mean()
+    columns = [among_linear, *(means.rank(axis=1).mean() for means in (errors, macro, rate))]
+    rows = [[m, *(f"{c[m]:.2f}" if m in c else "–" for c in columns)] for m in METHODS]
+    header = ["Mean place", "Rank error, linear only", "Rank error", "Macro error", "Error rate"]
+    regions["ordinal-places"] = markdown_table(header, rows)
+    runner_up = among_linear.drop(AUTO).idxmin()
+    regions["ordinal-targets"] = (
+        f"- {verdict(among_linear[AUTO] < among_linear[runner_up])}: `{AUTO}` has the best mean "
+        f"place in rank error among the linear models. It has {among_linear[AUTO]:.2f}; the best "
+        f"other is {runner_up}, with {among_linear[runner_up]:.2f}."
+    )
+    series = {
+        f"against {rival}": changes_by_table(results, "rank_error", AUTO, rival, TABLES)
+        for rival in ("mord all-threshold", "skordinal kernel SVOR")
+    }
+    label = f"{AUTO}'s rank error (%); left is better"
+    regions["ordinal-plot"] = interval_plot("ordinal", series, label)
+    return regions
+
+
+STUDY = Study("ordinal", TABLES, METHODS, 10, measure, render)
+
+if __name__ == "__main__":
+    main(STUDY)

@@ -1,0 +1,112 @@
+"""Do columns known only at training time lower a linear classifier's loss?"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import steadfit
+from benchmarks import teachers
+from benchmarks.baselines import classifier_scores, inner_folds, probability_scores, tuned_logistic
+from benchmarks.harness import Study, main
+from benchmarks.intervals import changes_by_table, complete_means
+from benchmarks.pages import change_table, interval_plot, means_table, verdict
+from benchmarks.privileged_tables import REAL, SYNTHETIC, draw
+
+TABLES = [*REAL, *SYNTHETIC]
+TEACHERS = {"Distillation": teachers.distillation, "Imputation": teachers.imputation}
+# The metric learner or "Auto", and which of a sample's privileged columns it gets.
+OURS = {
+    "Euclidean DRO": (None, None),
+    "Labels-only ITML": ("ITML", None),
+    "PrivilegedITML": ("PrivilegedITML", "privileged"),
+    "PrivilegedITML, shuffled": ("PrivilegedITML", "shuffled"),
+    "PrivilegedSubspace": ("PrivilegedSubspace", "privileged"),
+    "PrivilegedSubspace, shuffled": ("PrivilegedSubspace", "shuffled"),
+    "Auto, none": ("Auto", None),
+    "Auto, privileged": ("Auto", "privileged"),
+    "Auto, shuffled": ("Auto", "shuffled"),
+}
+METHODS = ["Tuned ridge", *TEACHERS, *OURS]
+_CONTROLS = [
+    ("Auto, privileged", "Auto, none"),
+    ("Auto, shuffled", "Auto, none"),
+    ("Auto, privileged", "Distillation"),
+    ("Auto, privileged", "Imputation"),
+    *(
+        (learner, control)
+        for learner in ("PrivilegedSubspace", "PrivilegedITML")
+        for control in ("Euclidean DRO", f"{learner}, shuffled", "Labels-only ITML")
+    ),
+]
+
+
+def measure(folder: Path, table: str, method: str, split: int) -> dict[str, float]:
+    sample = draw(folder, table, split)
+    folds = inner_folds(sample.y, sample.groups)
+    if method in TEACHERS:
+        probabilities = TEACHERS[method](sample, folds)
+        return probability_scores(probabilities, np.unique(sample.y), sample.y_test)
+    if method in OURS:
+        learner, columns = OURS[method]
+        extra = {"X_privileged": getattr(sample, columns) if columns else None}
+        if learner == "Auto":
+            model = steadfit.AutoClassifier().fit(sample.X, sample.y, groups=sample.groups, **extra)
+        else:
+            metric = getattr(steadfit, learner)() if learner else "variance"
+            model = steadfit.WassersteinClassifier(metric=metric, cv=folds)
+            model.fit(sample.X, sample.y, **extra)
+    else:
+        model = tuned_logistic(folds).fit(sample.X, sample.y)
+    return classifier_scores(model, sample.X_test, sample.y_test)
+
+
+def render(results: pd.DataFrame) -> dict[str, str]:
+    regions = {
+        "privileged-loss": means_table(results, "loss", TABLES, METHODS),
+        "privileged-accuracy": means_table(
+            results, "accuracy", SYNTHETIC, METHODS, higher_is_better=True
+        ),
+    }
+    if not set(METHODS) <= set(results.method):
+        return regions
+    changes = {
+        f"{ours} against {control}": changes_by_table(results, "loss", ours, control, REAL)
+        for ours, control in _CONTROLS
+    }
+    gain, harm = (changes_by_table(results, "loss", *pair, TABLES) for pair in _CONTROLS[:2])
+    label = "AutoClassifier's log-loss against having no privileged columns (%); left is better"
+    return regions | {
+        "privileged-controls": change_table(changes),
+        "privileged-plot": interval_plot("privileged", {"real": gain, "shuffled": harm}, label),
+        "privileged-targets": _targets(results, gain, harm),
+    }
+
+
+def _targets(results: pd.DataFrame, gain: dict, harm: dict) -> str:
+    lower, clearly = (sum(getattr(gain[t], end) < 0 for t in REAL) for end in ("mean", "high"))
+    lines = [
+        f"- {verdict(2 * lower >= len(REAL))}: privileged columns lower `AutoClassifier`'s loss on "
+        f"at least half of the real tables. The mean is lower on {lower} of {len(REAL)}, and the "
+        f"interval leaves out 0 on {clearly} of those."
+    ]
+    for kind, changes in [("real", gain), ("shuffled", harm)]:
+        worst = max(changes, key=lambda table: changes[table].mean)
+        lines.append(
+            f"- {verdict(changes[worst].mean <= 0.02)}: {kind} privileged columns never cost it "
+            f"more than 2%. The worst table is {worst}, at {changes[worst]:+.1%}."
+        )
+    accuracy = complete_means(results, "accuracy", SYNTHETIC, METHODS)["PrivilegedSubspace"]
+    for table, wanted in [("exact margin", 0.945), ("relevant features", 0.98)]:
+        lines.append(
+            f"- {verdict(accuracy[table] >= wanted)}: with `PrivilegedSubspace` as the cost, "
+            f"accuracy on the {table} experiment is at least {wanted:.1%}. It is "
+            f"{accuracy[table]:.1%}."
+        )
+    return "\n".join(lines)
+
+
+STUDY = Study("privileged", TABLES, METHODS, 10, measure, render)
+
+if __name__ == "__main__":
+    main(STUDY)
