@@ -1,0 +1,123 @@
+"""The rows as the solver sees them: centred, whitened by the metric, with a column of ones."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from steadfit.geometry.columns import column_moments
+from steadfit.geometry.mahalanobis import Mahalanobis
+from steadfit.numerics.arrays import Array, Rows, row_blocks, row_space
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Whitening makes every metric Euclidean, and `unit` makes the columns about 1 in size."""
+
+    rows: Rows
+    weights: Array
+    norm: float
+    metric: Mahalanobis
+    origin: Array
+    unit: float
+    sizes: Array  # each column's mean square
+    basis: Array | None = None  # of the rows' span, when that is all the solver needs
+    _plain_gram: list[Array] = field(default_factory=list, init=False)
+
+    @classmethod
+    def of(cls, X: Rows, weights: Array, metric: Mahalanobis, norm: float) -> Self:
+        metric, basis = metric.for_norm(norm), None
+        if sparse.issparse(X):
+            origin = _sparse_origin(X, weights)
+            whitened = sparse.csr_array(X, copy=True)
+            whitened.sum_duplicates()
+            whitened.data -= origin[whitened.indices]
+            whitened.data *= np.sqrt(metric.diagonal())[whitened.indices]
+            sizes = whitened.power(2).T @ weights
+            unit = _typical(sizes)
+            rows = sparse.hstack([whitened / unit, np.ones((len(weights), 1))], format="csr")
+            return cls(rows, weights, norm, metric, origin, unit, np.append(sizes / unit**2, 1))
+
+        origin = X[0] + _mean_offset(X, weights)
+        if norm == 2 and X.shape[1] > len(X):
+            whitened = metric.transform(X - origin)
+            basis = row_space(whitened)[1]
+            rows = np.column_stack([whitened @ basis.T, np.zeros(len(X))])
+        else:
+            rows = np.zeros((len(X), X.shape[1] + 1))
+            for block in row_blocks(*X.shape):
+                rows[block, :-1] = metric.transform(X[block] - origin)
+        sizes = sum(weights[block] @ rows[block] ** 2 for block in row_blocks(*rows.shape))
+        unit = _typical(np.asarray(sizes)[:-1])
+        rows *= 1 / unit
+        rows[:, -1] = 1.0
+        sizes = np.append(np.asarray(sizes)[:-1] / unit**2, 1.0)
+        return cls(rows, weights, norm, metric, origin, unit, sizes, basis)
+
+    @property
+    def n_columns(self) -> int:
+        """Not counting the ones."""
+        return int(self.rows.shape[1]) - 1
+
+    def keeping(self, columns: Array) -> "Design":
+        """The same rows with only these columns and the ones; it cannot `restore`."""
+        kept = np.append(columns, self.n_columns)
+        return replace(self, rows=self.rows[:, kept], sizes=self.sizes[kept])
+
+    def scores(self, coefficients: Array) -> Array:
+        return np.asarray(self.rows @ coefficients)
+
+    def pull(self, slopes: Array) -> Array:
+        """The gradient in the coefficients, from each row's slopes in its scores."""
+        return np.asarray(self.rows.T @ (self.weights[:, None] * slopes))
+
+    def gram(self, curvature: Array) -> Array:
+        """Σ weightᵢ·curvatureᵢ·zᵢzᵢᵀ."""
+        if curvature[0] == curvature[-1] > 0 and (curvature == curvature[0]).all():
+            if not self._plain_gram:
+                self._plain_gram.append(self._gram(self.weights))
+            return np.asarray(curvature[0] * self._plain_gram[0])
+        return self._gram(self.weights * curvature)
+
+    @cached_property
+    def squared_rows(self) -> Rows:
+        return self.rows.power(2) if sparse.issparse(self.rows) else self.rows**2
+
+    def restore(self, coefficients: Array) -> tuple[Array, Array]:
+        """Coefficients (scores × columns) and intercepts in the units of the X given."""
+        whitened = coefficients[:-1].T / self.unit
+        if self.basis is not None:
+            whitened = whitened @ self.basis
+        restored = self.metric.restore_coefficients(whitened)
+        return restored, coefficients[-1] - restored @ self.origin
+
+    def _gram(self, masses: Array) -> Array:
+        rows = self.rows
+        if 2 * np.count_nonzero(masses) < len(masses):
+            used = np.flatnonzero(masses)
+            rows, masses = rows[used], masses[used]
+        if sparse.issparse(rows):
+            return np.asarray((rows.T @ rows.multiply(masses[:, None])).toarray())
+        roots, total = np.sqrt(masses)[:, None], np.zeros((rows.shape[1], rows.shape[1]))
+        for block in row_blocks(*rows.shape):
+            scaled = rows[block] * roots[block]
+            total += scaled.T @ scaled
+        return total
+
+
+def _mean_offset(X: Array, weights: Array) -> Array:
+    """The mean measured from the first row, so that a constant column centres to exactly 0."""
+    return np.sum([weights[block] @ (X[block] - X[0]) for block in row_blocks(*X.shape)], axis=0)
+
+
+def _sparse_origin(X: Rows, weights: Array) -> Array:
+    """Only a column with no zeros can be centred without filling it in."""
+    full = np.asarray((X != 0).sum(axis=0)).ravel() == X.shape[0]
+    return np.where(full, column_moments(X, weights).mean, 0.0)
+
+
+def _typical(mean_squares: Array) -> float:
+    positive = mean_squares[mean_squares > 0]
+    return float(np.sqrt(np.median(positive))) if len(positive) else 1.0

@@ -1,0 +1,1 @@
+"""The losses. Each is a small object on one interface, `base.RowLoss`."""

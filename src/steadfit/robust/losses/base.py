@@ -1,0 +1,125 @@
+"""What the solver and the certificates need to know about a loss."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from steadfit.numerics.arrays import Array
+
+
+class Budget(Enum):
+    """How the radius ε and the coefficients' dual norm s enter the worst case."""
+
+    LINEAR = auto()  # mean loss + ε·s
+    PRICED = auto()  # mean loss(λ) + ε·λ, least over λ ≥ s; λ is the loss's extra variable
+    SQUARED = auto()  # mean loss(u) + ε²s²/4u, least over u > 0; u is the loss's extra variable
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """Each row's smoothed loss to second order, in its scores and the loss's extra variables.
+
+    The plane through `support` with these slopes lies below the row's exact loss everywhere.
+    Row i's Hessian in its scores is diag(curvature[i]) − coupling[i]·coupling[i]ᵀ.
+    """
+
+    value: float  # the weighted mean
+    support: Array  # (rows,)
+    slope: Array  # (rows, scores)
+    curvature: Array  # (rows, scores)
+    multipliers: Array | None = None
+    extra_slope: Array | None = None  # (rows, extras)
+    cross: Array | None = None  # (rows, extras): the mixed derivative with the only score
+    extra_curvature: Array | None = None  # (extras, extras), of the weighted mean
+    coupling: Array | None = None  # (rows, scores)
+    deflation: Array | None = None  # (rows,): v, where vvᵀ comes off the mean's Hessian
+
+
+class RowLoss(ABC):
+    """A non-negative convex loss on given rows, scaled so that its largest slope is 1."""
+
+    budget = Budget.LINEAR
+    n_scores = 1
+    n_extra = 0
+    kink_width = 1.0  # the first smoothing width, in units of score; 0 for a smooth loss
+    start_is_exact = False  # whether `start` is the best model that ignores the columns
+    score_origin, score_unit = 0.0, 1.0  # the user's prediction is origin + unit·score
+
+    def __init__(self, weights: Array) -> None:
+        self.weights = weights
+
+    @abstractmethod
+    def values(self, scores: Array, extra: Array) -> Array:
+        """The exact loss of each row."""
+
+    @abstractmethod
+    def expand(self, scores: Array, extra: Array, multipliers: Array, width: float) -> Expansion:
+        """Round each kink over `width`, centred where `multipliers` put it."""
+
+    @abstractmethod
+    def steepest(self, scores: Array, extra: Array, gains: Array) -> tuple[Array, Array]:
+        """Where each row's loss rises fastest, and how far the row lies above that asymptote.
+
+        The first is a combination of the scores, one a row. `gains` holds the dual norm of each
+        of the `contrasts` of the coefficients.
+        """
+
+    def mean(self, scores: Array, extra: Array) -> float:
+        return float(self.weights @ self.values(scores, extra))
+
+    def start(self) -> tuple[Array, Array]:
+        """Intercepts and extra variables to begin from."""
+        return np.zeros(self.n_scores), np.zeros(self.n_extra)
+
+    def first_multipliers(self) -> Array:
+        return np.zeros(len(self.weights))
+
+    def contrasts(self) -> Array:
+        """The combinations of the scores' coefficients whose largest dual norm is s."""
+        return np.ones((1, 1))
+
+    def balance_groups(self, local: Expansion) -> Array:
+        """Groups of rows whose slopes, rescaled group by group, can cancel in the intercepts."""
+        return np.asarray(local.slope[:, 0] > 0, dtype=np.intp)
+
+    def plain(self) -> "RowLoss":
+        """The loss of rows that nobody moves."""
+        return self
+
+    def in_user_units(self, objective: float) -> float:
+        return objective
+
+
+@dataclass(frozen=True, eq=False)
+class Ramp:
+    """max of q·x over low ≤ q ≤ high, with q held near its previous value."""
+
+    slope: Array
+    support: Array
+    smoothed: Array
+    curvature: Array
+
+
+def ramp(
+    x: Array, previous: Array, width: float, low: float = 0.0, high: float = 1.0, bend: float = 0.0
+) -> Ramp:
+    """A positive `bend` also charges bend·q²/2, which gives Huber's loss."""
+    wanted = (x + width * previous) / (width + bend)
+    slope = np.minimum(np.maximum(wanted, low), high)
+    support = slope * (x - bend / 2 * slope if bend else x)
+    smoothed = support - width / 2 * (slope - previous) ** 2
+    return Ramp(slope, support, smoothed, (slope == wanted) / (width + bend))
+
+
+def softplus_and_sigmoid(x: Array) -> tuple[Array, Array, Array]:
+    """log(1 + eˣ) and its first two derivatives, from one exponential."""
+    small = np.exp(-np.abs(x))
+    larger_share = 1 / (1 + small)
+    smaller_share = small * larger_share
+    return (
+        np.maximum(x, 0.0) + np.log1p(small),
+        np.where(x > 0, larger_share, smaller_share),
+        larger_share * smaller_share,
+    )

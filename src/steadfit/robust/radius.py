@@ -1,0 +1,113 @@
+"""Where radii come from: a grid fitted to the data, a path along it, and the profile rule."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from steadfit.numerics.arrays import Array, row_blocks
+from steadfit.robust.bounds import tilt_cost
+from steadfit.robust.design import Design
+from steadfit.robust.losses.base import Budget, RowLoss
+from steadfit.robust.solver import Solution, null_model, solve
+
+N_RADII = 20
+_N_DRAWS = 4000
+
+
+def critical_radius(design: Design, loss: RowLoss) -> float:
+    """A radius from which β = 0 is optimal; the smallest one, when the loss is smooth."""
+    return null_model(design, loss)[1].needed * design.unit
+
+
+def radius_grid(design: Design, loss: RowLoss, n_rows: float, ceiling: float = np.inf) -> Array:
+    """Falling radii, from the critical one to where this many rows no longer feel the penalty."""
+    top = min(critical_radius(design, loss), ceiling)
+    if top <= 1e-12 * design.unit:  # no column leans either way, so any radius will do
+        top = min(design.unit, ceiling)
+    depth = min(1e-3, 0.1 / n_rows)
+    sizes = design.sizes[:-1][design.sizes[:-1] > 0]
+    if design.metric.is_diagonal and design.basis is None and len(sizes):
+        depth *= max(float(np.sqrt(sizes.min() / sizes.max())), 1e-4)
+    return np.geomspace(top, top * depth, N_RADII)
+
+
+def solve_path(design: Design, loss: RowLoss, radii: Array, max_iter: int) -> list[Solution]:
+    """Solutions along a `radius_grid`, exact enough to rank the radii."""
+    smooth = loss.start_is_exact and design.norm == 2 and loss.n_scores == 1
+    # A smooth problem's gap is about the square root of its real error.
+    tol = 3e-3 if smooth else 1e-4
+    path: list[Solution] = []
+    for radius in radii:
+        start = path[-1] if path else None
+        if smooth and len(path) > 2 and path[-3].coefficients[:-1].any():
+            start = _extrapolated(*path[-3:], loss)
+        path.append(solve(design, loss, float(radius), tol=tol, max_iter=max_iter, start=start))
+    return path
+
+
+def _extrapolated(first: Solution, second: Solution, third: Solution, loss: RowLoss) -> Solution:
+    """The next point on a parabola through three evenly spaced solutions."""
+    coefficients = first.coefficients + 3 * (third.coefficients - second.coefficients)
+    if loss.budget is Budget.SQUARED:
+        extra = third.extra**2 / second.extra
+    else:
+        extra = first.extra + 3 * (third.extra - second.extra)
+        if (np.diff(extra, prepend=0.0) <= 0).any():
+            extra = third.extra
+    return replace(third, coefficients=coefficients, extra=extra)
+
+
+def profile_radius(
+    design: Design,
+    loss: RowLoss,
+    counts: Array,
+    confidence: float,
+    rng: np.random.Generator,
+    max_iter: int,
+) -> float:
+    """The radius at which the true coefficients are optimal with probability `confidence`.
+
+    `counts` says how many observations each row stands for. The true model's slopes are unknown,
+    so a pilot fit supplies them. Its radius vanishes beside the answer as rows accumulate, but
+    keeps a small sample from flattering the slopes.
+    """
+
+    def quantile(model: Solution) -> float:
+        plain, scores = loss.plain(), design.scores(model.coefficients)
+        multipliers = model.row_multipliers
+        if multipliers is None:
+            multipliers = plain.first_multipliers()
+        slopes = plain.expand(scores, model.extra[: plain.n_extra], multipliers, 1e-9).slope
+        tilts = _gaussian_tilts(design, slopes * (design.weights / np.sqrt(counts))[:, None], rng)
+        needed = np.concatenate([tilt_cost(plain, block, design.norm) for block in tilts])
+        radius = float(np.quantile(needed, confidence)) * design.unit
+        if loss.budget is Budget.SQUARED:
+            radius /= float(np.sqrt(design.weights @ slopes[:, 0] ** 2)) or 1.0
+        return radius
+
+    cautious = quantile(null_model(design, loss)[0])
+    crowding = min(1.0, design.n_columns * loss.n_scores / counts.sum())
+    pilot_radius = cautious * float(np.sqrt(crowding))
+    pilot = solve(design, loss, pilot_radius, tol=1e-4, max_iter=max_iter)
+    return quantile(pilot) or cautious
+
+
+def _gaussian_tilts(design: Design, terms: Array, rng: np.random.Generator) -> Iterator[Array]:
+    """Blocks of draws, shaped (draws, columns, scores), of Σ noiseᵢ·(zᵢ − z̄)·termᵢᵀ."""
+    rows, (n_rows, n_scores) = design.rows[:, :-1], terms.shape
+    size, centre = design.n_columns * n_scores, rows.T @ design.weights
+    if size < n_rows and not sparse.issparse(rows):
+        covariance = np.zeros((size, size))
+        for block in row_blocks(n_rows, size):
+            spread = (rows[block, :, None] * terms[block, None, :]).reshape(len(terms[block]), size)
+            covariance += spread.T @ spread
+        variances, axes = np.linalg.eigh(covariance)
+        root = (axes * np.sqrt(np.maximum(variances, 0.0))) @ axes.T
+        yield (rng.standard_normal((_N_DRAWS, size)) @ root).reshape(_N_DRAWS, -1, n_scores)
+        return
+    for _ in range(_N_DRAWS // 100):
+        noisy = (rng.standard_normal((n_rows, 100, 1)) * terms[:, None, :]).reshape(n_rows, -1)
+        tilts = rows.T @ noisy - np.outer(centre, noisy.sum(axis=0))
+        yield tilts.reshape(-1, 100, n_scores).swapaxes(0, 1)
