@@ -126,12 +126,13 @@ class TripletLoss:
         response = self.share.respond(violations, multipliers, softness, may_abstain=True)
 
         def curvature() -> Curvature:
-            both = np.concatenate([self.near[response.free], self.far[response.free]])
-            pairs, positions, uses = np.unique(both, return_inverse=True, return_counts=True)
-            near, far = np.split(positions, 2)
+            near, far = self.near[response.free], self.far[response.free]
+            uses = np.bincount(np.concatenate([near, far]))
+            pairs = np.flatnonzero(uses)
+            near, far = pairs.searchsorted(near), pairs.searchsorted(far)
             return Curvature(
                 pairs,
-                response.gain * uses,
+                response.gain * uses[pairs],
                 lambda d: _net(near, far, response.derivative(d[near] - d[far]), len(pairs)),
             )
 

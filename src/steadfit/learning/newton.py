@@ -29,34 +29,35 @@ def weighted_gram(rows: Array, weights: Array) -> Array:
 
 
 def newton_turn(moved: Array, curvature: Curvature, scaling: Array, gradient: Array) -> Turn:
-    """Solve the Newton system by conjugate gradients, in axes that make it nearly diagonal.
+    """Solve the Newton system by conjugate gradients.
 
-    `scaling` leads to coordinates in which the divergence's Hessian is the identity.
+    `scaling` leads to coordinates in which the divergence's Hessian is the identity. The loss adds
+    a term of low rank to that, which is why no further preconditioner helps.
     """
-    bent = moved[curvature.pairs] @ scaling
-    dense = np.zeros_like(gradient)
+    bent = moved[curvature.pairs]
+    strain = weighted_gram(bent, curvature.diagonal * squared_norms(bent))
+    bent, dense = bent @ scaling, None
     if curvature.rank_one is not None:
-        dense = scaling.T @ weighted_gram(moved, curvature.rank_one) @ scaling
-    strain = weighted_gram(bent, curvature.diagonal * squared_norms(bent)) + dense @ dense
-    stiffest_first = np.linalg.eigh(-strain)[1]
-    bent, axes = bent @ stiffest_first, scaling @ stiffest_first
-    dense = stiffest_first.T @ dense @ stiffest_first
+        dense = weighted_gram(moved, curvature.rank_one)
+        strain, dense = strain + dense @ dense, scaling.T @ dense @ scaling
 
     def multiply(change: Array) -> Array:
         response = curvature.multiply(np.einsum("ij,ij->i", bent @ change, bent))
         product: Array = change + (bent.T * response) @ bent
-        return product if curvature.rank_one is None else product + np.vdot(dense, change) * dense
+        return product if dense is None else product + np.vdot(dense, change) * dense
 
-    diagonal = 1 + weighted_gram(bent**2, curvature.diagonal) * (2 - np.eye(len(axes)))
-    change = conjugate_gradients(
-        multiply, lambda r: r / diagonal, -axes.T @ gradient @ axes, rtol=0.15, max_iter=200
-    )
-    # A triangular half of the change leaves the arc's second-order term in the soft directions.
-    orthonormal, triangle = np.linalg.qr(axes)
-    half = np.tril(triangle @ (change + change.T) @ triangle.T) / 2
+    target = -scaling.T @ gradient @ scaling
+    change = conjugate_gradients(multiply, lambda r: r, target, rtol=0.05, max_iter=200)
+    return _triangular_half(scaling @ change @ scaling.T, strain)
+
+
+def _triangular_half(change: Array, strain: Array) -> Turn:
+    """The E with E + Eᵀ = `change` whose square EEᵀ falls where the loss bends least."""
+    stiffest_first = np.linalg.eigh(-strain)[1]
+    half = np.tril(stiffest_first.T @ change @ stiffest_first)
     eigenvalues = half.diagonal() / 2
     np.fill_diagonal(half, eigenvalues)
-    return Turn(orthonormal @ half @ orthonormal.T, eigenvalues)
+    return Turn(stiffest_first @ half @ stiffest_first.T, eigenvalues)
 
 
 class Arc:

@@ -1,10 +1,10 @@
 """The adversary's weights: the mean of the largest share of a vector, exact and smoothed."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.optimize import brentq
 
 from steadfit.numerics.arrays import Array, fill_in_order
 
@@ -68,7 +68,7 @@ class Share:
         free = np.flatnonzero((weights > 0) & (weights < self.caps))
         return Response(weights, value, free, gain, sum_is_fixed)
 
-    @property
+    @cached_property
     def _is_rigid(self) -> bool:
         return bool(self.caps.sum() <= 1 + 1e-9)
 
@@ -79,5 +79,10 @@ class Share:
         relative = (wanted - np.partition(wanted, position)[position]) / cap
         nearby = relative[np.abs(relative) < 2]
         needed = 1 / cap - np.count_nonzero(relative >= 2)
-        shift = brentq(lambda s: (nearby + s).clip(0, 1).sum() - needed, -0.5, 1.5, xtol=1e-14)
-        return np.asarray(cap * np.clip(relative + shift, 0.0, 1.0))
+        # The clipped sum is piecewise linear in the shift: each entry starts rising, then stops.
+        knots = np.concatenate([-nearby, 1 - nearby])
+        order = np.argsort(knots)
+        knots, slopes = knots[order], np.cumsum(np.where(order < len(nearby), 1, -1))
+        sums = np.concatenate([[0.0], np.cumsum(slopes[:-1] * (knots[1:] - knots[:-1]))])
+        shift = np.interp(needed, sums, knots)
+        return np.asarray(cap * np.minimum(np.maximum(relative + shift, 0.0), 1.0))

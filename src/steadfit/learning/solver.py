@@ -18,7 +18,7 @@ from steadfit.numerics.descent import line_search
 
 _FIRST_WEIGHT = 0.03  # of the loss's pull at the start
 _FADE = 0.2
-_SHARPEST = 1e-5
+_SOFTEST, _SHARPEST = 3.0, 1e-5
 _OBJECTIVE_FLOOR = 1e-3  # the pair objective can cross 0, where a relative gap means nothing
 
 
@@ -51,7 +51,7 @@ def solve_metric(
     """Solve for `rho` > 0, given one row of `differences` a pair, whitened by the prior."""
     factor = _first_factor(differences) if start is None else start
     identity = np.eye(len(factor))
-    multipliers, softness, last_error, weight = loss.first_multipliers(), 1.0, np.inf, rho
+    multipliers, softness, last_error, weight = loss.first_multipliers(), _SOFTEST, np.inf, rho
     best_factor, best, lower_bound = factor, np.inf, -np.inf
     for n_iter in range(1, max_iter + 1):
         moved = differences @ factor
