@@ -253,7 +253,8 @@ def test_options_settle_the_layout(read):
     assert read("a~b\n1~2\n", separator="~").shape == (1, 2)
     assert read("a,b\nc,d\n", header=False).shape == (2, 2)
     assert read("x\nNA\nna\n007\n", text="X", header=True)["x"].tolist() == ["NA", "na", "007"]
-    assert read("x\n1\n-999\n", missing=[-999])["x"].isna().tolist() == [False, True]
+    for content in ["x\n1\n-999\n", "x\n1\n-999.00\n", parquet(x=[1, -999])]:
+        assert read(content, missing=[-999])["x"].isna().tolist() == [False, True]
 
 
 @pytest.mark.parametrize(

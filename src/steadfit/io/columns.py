@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NoReturn
 
 import numpy as np
@@ -13,13 +13,18 @@ import pyarrow.compute as pc
 from steadfit.errors import TableError
 from steadfit.io.dates import ORDERS, read_date
 from steadfit.io.grid import Cells, as_mask
-from steadfit.io.numbers import Numerals, as_floats, is_currency, undress
+from steadfit.io.numbers import Numerals, as_floats, is_currency, is_plain_number, undress
 from steadfit.io.options import ReadOptions
 from steadfit.io.words import MISSING, MISSING_AMONG_NUMBERS, Spellings, folded, tidied
 from steadfit.numerics.arrays import Array
 
 _EXACT_INTEGERS = 2**53
 _FEW_NUMBERS = 5
+
+
+@cache
+def _marks_among_numbers(stated: tuple[str, ...]) -> Cells:
+    return pa.array([*MISSING_AMONG_NUMBERS, *stated], pa.large_string())
 
 
 @dataclass(eq=False)
@@ -32,7 +37,7 @@ class Column:
     may_be_text: bool  # false once a model has fixed what the column holds
 
     def refuse(self, index: int | np.integer, fault: str, *fixes: str) -> NoReturn:
-        cell = self.cells[int(index)].as_py()
+        cell = str(self.cells[int(index)].as_py())
         shown = repr(cell if len(cell) <= 60 else cell[:60] + "…")
         raise TableError(
             f"Row {self.row_numbers[index]}, column {self.name!r}: {shown} {fault}. "
@@ -40,7 +45,7 @@ class Column:
         )
 
     def refuse_stray(self, index: int | np.integer, fault: str) -> NoReturn:
-        cell, spell = self.cells[int(index)].as_py(), self.options.spell
+        cell, spell = str(self.cells[int(index)].as_py()), self.options.spell
         fixes = ["Mend the cell", f"count it as missing with {spell('missing', cell[:60])}"]
         if self.may_be_text:
             fixes.append(f"read the column as categories with {spell('text', self.name)}")
@@ -49,8 +54,8 @@ class Column:
     @cached_property
     def present(self) -> Cells:
         """The cells, with null for each mark that stands for a missing number or date."""
-        marks = pa.array([*MISSING_AMONG_NUMBERS, *self.options.missing], pa.large_string())
-        return pc.if_else(pc.is_in(self.cells, marks), None, self.cells)
+        is_missing = pc.is_in(self.cells, _marks_among_numbers(self.options.missing))
+        return pc.if_else(is_missing, None, self.cells) if is_missing.true_count else self.cells
 
     def plain_numbers(self) -> Array | None:
         """The quick way, for numbers as programs write them."""
@@ -80,16 +85,19 @@ class Column:
         unit = self._one_unit([unit for _, unit in pairs])
         return Numerals.survey(pa.array([bare for bare, _ in pairs], pa.large_string()), unit)
 
-    def numbers(self, values: Array) -> pd.Series:
+    def numbers(self, values: Array) -> Array | pd.Series:
+        for mark in filter(is_plain_number, self.options.missing):
+            values = np.where(values == float(mark), np.nan, values)  # -999 also as -999.0
         if (infinite := np.isinf(values)).any():
             self.refuse_stray(infinite.argmax(), "is not a finite number")
         if (values == np.round(values)).all() and np.abs(values).max() < _EXACT_INTEGERS:
-            return pd.Series(values.astype(np.int64))
+            return values.astype(np.int64)
         is_large = np.nanmax(np.abs(values), initial=0) >= _EXACT_INTEGERS
-        if is_large and self.may_be_text and pc.all(pc.utf8_is_decimal(self.present)).as_py():
+        is_text = self.may_be_text and self.cells.type == pa.large_string()
+        if is_large and is_text and pc.all(pc.utf8_is_decimal(self.present)).as_py():
             self.notes.append(f"Kept {self.name!r} as text: a number would lose its last digits.")
             return self.words()
-        return pd.Series(values)
+        return values
 
     def dates(self) -> pd.Series | None:
         if self.may_be_text and not pc.any(pc.match_substring_regex(self.cells, r"\d")).as_py():

@@ -15,6 +15,7 @@ from steadfit.io.grid import Cells
 from steadfit.io.layout import RawTable
 from steadfit.io.numbers import OTHER_MARK, Numerals
 from steadfit.io.options import ReadOptions
+from steadfit.numerics.arrays import Array
 
 # "numbers", "dates", "truth", "words", "as written", or the words that a column is known to hold.
 Kind: TypeAlias = str | list[str]
@@ -31,15 +32,13 @@ def interpret(
     points_are_decimal = options.decimal == "." or not (
         options.decimal == "," or table.separator == ";" or any(map(_has_comma, table.columns))
     )
-    series: dict[str, pd.Series] = {}
+    series: dict[str, Array | pd.Series] = {}
     undecided: list[tuple[Column, Numerals]] = []
     for name, cells in zip(table.names, table.columns, strict=True):
         kind = kinds.get(name)
-        if cells.type != pa.large_string():
-            series[name] = _typed(name, cells, kind)
-            continue
         column = Column(name, cells, table.row_numbers, options, notes, may_be_text=kind is None)
-        read = _read(column, kind, points_are_decimal)
+        is_text = cells.type == pa.large_string()
+        read = _read(column, kind, points_are_decimal) if is_text else _typed(column, kind)
         if isinstance(read, Numerals):
             undecided.append((column, read))
         else:
@@ -57,7 +56,9 @@ def kind_of(series: pd.Series) -> Kind:
     return simple.get(series.dtype.kind) or sorted(map(str, series.dropna().unique()))
 
 
-def _read(column: Column, kind: Kind | None, points_are_decimal: bool) -> pd.Series | Numerals:
+def _read(
+    column: Column, kind: Kind | None, points_are_decimal: bool
+) -> Array | pd.Series | Numerals:
     if isinstance(kind, list):
         return column.known_words(kind)
     if kind == "as written":
@@ -116,9 +117,9 @@ def _has_comma(cells: Cells) -> bool:
     return cells.type == pa.large_string() and bool(pc.any(pc.match_substring(cells, ",")).as_py())
 
 
-def _typed(name: str, cells: Cells, kind: Kind | None) -> pd.Series:
+def _typed(column: Column, kind: Kind | None) -> Array | pd.Series:
     """A Parquet column that is not text."""
-    kinds = pa.types
+    name, cells, kinds = column.name, column.cells, pa.types
     plain = (kinds.is_integer, kinds.is_floating, kinds.is_boolean, kinds.is_dictionary)
     try:
         if kinds.is_timestamp(cells.type) or kinds.is_date(cells.type):
@@ -133,10 +134,10 @@ def _typed(name: str, cells: Cells, kind: Kind | None) -> pd.Series:
         ) from error
     if kinds.is_boolean(cells.type) and cells.null_count:
         series = series.astype("boolean")
-    if series.dtype.kind == "f":
-        series = series.astype(np.float64)
     if isinstance(kind, list) or kind == "as written":
         return series.astype(object).map(_as_word, na_action="ignore").astype("category")
+    if series.dtype.kind == "f" or (series.dtype.kind in "iu" and column.options.missing):
+        return column.numbers(series.to_numpy(np.float64))
     return series
 
 

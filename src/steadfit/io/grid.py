@@ -57,7 +57,7 @@ class Grid:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def row(self, index: int) -> list[str]:
+    def row(self, index: int | np.integer) -> list[str]:
         return list(self.cells.slice(self.starts[index], self.lengths[index]).to_pylist())
 
     def column(self, index: int) -> Cells:

@@ -38,6 +38,11 @@ def is_number(text: str) -> bool:
     return _BARE.fullmatch(text) is not None
 
 
+def is_plain_number(text: str) -> bool:
+    """Whether Python and a spreadsheet both read `text` as a number, and as the same one."""
+    return re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text) is not None
+
+
 def undress(text: str) -> tuple[str, str] | None:
     """Split a cell such as ($1,200) into a bare number and its unit: -1,200 and $."""
     plain = unicodedata.normalize("NFKC", text).translate(_SIGNS).removeprefix("'")

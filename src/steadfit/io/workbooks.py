@@ -75,7 +75,7 @@ def _holds_table(sheet: Any) -> bool:
 
 def _numbered_rows(sheet: Any, content: bytes, options: ReadOptions) -> Iterator[NumberedRow]:
     first = (options.skip_rows or 0) + 1
-    blanks = set()
+    blanks: set[tuple[int, int]] = set()
     for number, row in enumerate(sheet.iter_rows(min_row=first), first):
         # A formula that was worked out to empty text has the type "str".
         blanks.update(

@@ -10,7 +10,7 @@ import pandas as pd
 
 from steadfit.errors import InputError
 from steadfit.io.atomic import replacing
-from steadfit.io.numbers import is_number
+from steadfit.io.numbers import is_plain_number
 from steadfit.io.sources import PathLike, as_path
 
 _SHEET_ROWS = 1_048_576
@@ -59,9 +59,8 @@ def _disarmed(cell: object) -> object:
     if not isinstance(cell, str):
         return cell
     cell = cell.replace("\r\n", "\n").replace("\r", "\n")  # the csv module quotes only "\n"
-    if _STARTS_FORMULA.match(cell) and not is_number(cell) and not _ONLY_SIGNS.fullmatch(cell):
-        return "'" + cell
-    return cell
+    is_harmless = is_plain_number(cell) or _ONLY_SIGNS.fullmatch(cell)
+    return "'" + cell if _STARTS_FORMULA.match(cell) and not is_harmless else cell
 
 
 def _write_workbook(frame: pd.DataFrame, file: BinaryIO) -> None:
