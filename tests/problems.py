@@ -1,8 +1,11 @@
 """Small raw tables with a known signal, for the tests of methods, comparisons and reports."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
+from steadfit.auto.comparison import compare
 from steadfit.auto.tasks import make_problem
 
 LEVELS = ["low", "mid", "high"]
@@ -40,3 +43,8 @@ def clinic_problem(task, *, privileged=False, grouped=False, **options):
         group="site" if grouped else None,
         ignore=["later"] * (not privileged) + ["site"] * (not grouped),
     )
+
+
+@cache
+def clinic_comparison(task, method="wasserstein", **options):
+    return compare(clinic_problem(task, **options), method, repeats=1)

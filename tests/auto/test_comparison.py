@@ -10,16 +10,12 @@ from steadfit import InputError, SteadfitWarning
 from steadfit.auto.comparison import compare, split_rounds
 from steadfit.auto.methods import fit_method
 from steadfit.auto.tasks import TASKS, make_problem
-from tests.problems import clinic_problem, clinic_table
+from tests.problems import clinic_comparison, clinic_problem, clinic_table
 
 
 @pytest.mark.parametrize("task", TASKS)
 def test_every_task_has_working_baselines_and_a_tie_is_called_a_tie(task):
-    steps = []
-    result = compare(
-        clinic_problem(task), "wasserstein", repeats=1, progress=lambda *step: steps.append(step)
-    )
-    assert steps == [(done, 5) for done in range(6)]
+    result = clinic_comparison(task)
     losses = {key: figures[result.main_figure] for key, figures in result.figures.items()}
     assert max(losses["ridge"], losses["l1"], losses["model"]) < 0.6 * losses["guess"]
     assert result.verdicts[0].startswith("A baseline is as good")
@@ -32,16 +28,17 @@ def test_held_out_predictions_come_from_the_other_rows_alone():
     problem = clinic_problem("regression")
     train, test = split_rounds(problem, 1, 0)[0][0]
     expected = fit_method(problem.rows(train), "wasserstein").predict(problem.rows(test).features)
-    result = compare(problem, "wasserstein", repeats=1)
+    result = clinic_comparison("regression")
     np.testing.assert_allclose(result.predictions.predicted[: len(test)], expected)
 
 
+@pytest.mark.filterwarnings("ignore:In a split")
 def test_noise_is_not_sold_as_a_model():
-    problem = clinic_problem("binary")
-    problem = replace(problem, features=clinic_problem("binary", seed=1).features)
-    assert (
-        "not clearly better than a guess" in compare(problem, "wasserstein", repeats=1).verdicts[0]
+    unrelated = clinic_problem("regression", seed=1).features
+    result = compare(
+        replace(clinic_problem("regression"), features=unrelated), "wasserstein", repeats=1
     )
+    assert "not clearly better than a guess" in result.verdicts[0]
 
 
 def test_groups_stay_whole_and_identical_rounds_count_once():
@@ -67,21 +64,27 @@ def test_privileged_columns_face_their_controls(informative, words):
         make_problem(frame, "y", privileged=["later"]), "privileged-subspace", repeats=1
     )
     assert list(result.titles) == ["model", "ridge", "l1", "shuffled", "unprivileged", "guess"]
-    assert (words in result.verdicts[1]) or (not informative and "help" not in result.verdicts[1])
+    assert words in result.verdicts[1]
 
 
-def test_workers_give_the_serial_result():
-    problem = clinic_problem("regression")
-    serial = compare(problem, "wasserstein", repeats=1).to_dict()
-    with parallel_config(backend="threading"):
-        assert compare(problem, "wasserstein", repeats=1, n_jobs=2).to_dict() == serial
+def test_workers_report_progress_and_give_the_serial_result():
+    steps = []
+    with parallel_config(backend="loky", n_jobs=2):
+        result = compare(
+            clinic_problem("regression"),
+            "wasserstein",
+            repeats=1,
+            progress=lambda *step: steps.append(step),
+        )
+    assert result.to_dict() == clinic_comparison("regression").to_dict()
+    assert steps == [(done, 5) for done in range(6)]
 
 
 def test_a_rare_class_is_survived_and_reported():
     frame = clinic_table("multiclass", n_rows=50)
-    frame.loc[:1, "y"] = "rare"
-    with pytest.warns(SteadfitWarning, match="'rare' has"):
-        result = compare(make_problem(frame, "y"), "wasserstein", repeats=1)
+    frame.loc[0, "y"] = "rare"
+    with pytest.warns(SteadfitWarning, match="'rare' has 1 row"):
+        result = compare(make_problem(frame, "y", ignore=["later"]), "gmlvq", repeats=1)
     assert np.isfinite([figures["log_loss"] for figures in result.figures.values()]).all()
 
 

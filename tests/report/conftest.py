@@ -3,18 +3,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from steadfit.auto.comparison import compare
 from steadfit.auto.evaluation import evaluate
 from steadfit.auto.methods import fit_method
 from steadfit.auto.tasks import make_problem
 from steadfit.report.page import render_page
-from tests.problems import AWKWARD_CLASSES, AWKWARD_COLUMNS, clinic_problem, clinic_table
+from tests.problems import AWKWARD_CLASSES, AWKWARD_COLUMNS, clinic_comparison, clinic_table
 
 mpl.use("Agg")
 
 
-def compared(problem, method="wasserstein", **options):
-    return render_page(fit_method(problem, method), compare(problem, method, repeats=1), **options)
+def compared(task, *method, **options):
+    results = clinic_comparison(task, *method, **options)
+    return render_page(fit_method(results.problem, results.method), results)
 
 
 def evaluated(frame, method, **options):
@@ -31,17 +31,17 @@ def awkward():
 
 def crowded():
     rng = np.random.default_rng(0)
-    classes = np.arange(150) % 25
-    frame = pd.DataFrame(rng.normal(size=(25, 22))[classes] + rng.normal(size=(150, 22)))
+    classes = np.arange(110) % 22
+    frame = pd.DataFrame(rng.normal(size=(22, 16))[classes] + rng.normal(size=(110, 16)))
     frame = frame.add_prefix("a rather long description of the measurement ")
-    return evaluated(frame.assign(y=[f"species number {c}" for c in classes]), "wasserstein")
+    return evaluated(frame.assign(y=[f"species number {c}" for c in classes]), "auto")
 
 
 MAKERS = {
-    "binary": lambda: compared(clinic_problem("binary", privileged=True), "privileged-subspace"),
-    "ordinal": lambda: compared(clinic_problem("ordinal")),
-    "regression": lambda: compared(clinic_problem("regression")),
-    "grouped": lambda: compared(clinic_problem("binary", grouped=True)),
+    "binary": lambda: compared("binary"),
+    "ordinal": lambda: compared("ordinal"),
+    "regression": lambda: compared("regression"),
+    "grouped": lambda: compared("regression", "privileged-subspace", grouped=True, privileged=True),
     "auto": lambda: evaluated(clinic_table("binary"), "auto"),
     "prototypes": lambda: evaluated(clinic_table("multiclass"), "gmlvq"),
     "neighbors": lambda: evaluated(clinic_table("binary"), "neighbors"),

@@ -20,14 +20,15 @@ def words(page):
 @pytest.mark.parametrize(
     ("name", "absent", "phrase"),
     [
-        ("binary", [], "Privileged columns shuffled"),
+        ("binary", ["metric"], "A baseline is as good"),
         ("ordinal", ["metric"], "Predicted Actual low mid high"),
         ("regression", ["metric"], "Predicted and actual values"),
-        ("grouped", ["metric"], "Results by group site Rows"),
+        ("grouped", [], "Results by group site Rows"),
+        ("grouped", [], "Privileged columns shuffled"),
         ("auto", [], "The metrics that were tried"),
         ("prototypes", ["coefficients", "radius", "certificate"], "predicts by distance"),
         ("neighbors", LINEAR[2:6], "They need the training rows"),
-        ("crowded", ["metric"], "The commonest mistakes"),
+        ("crowded", [], "The commonest mistakes"),
     ],
 )
 def test_a_page_has_the_sections_that_apply_and_explains_the_rest(pages, name, absent, phrase):

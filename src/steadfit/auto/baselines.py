@@ -20,7 +20,8 @@ Penalty: TypeAlias = Literal["ridge", "l1"]
 
 # Strongest first, for standardised columns and a mean loss. Both start where nothing is learned.
 _STRENGTHS = {"ridge": np.logspace(3, -7, 31), "l1": np.logspace(0, -5, 26)}
-_HOPELESS = 1.2  # the path stops once the held-out loss is this many times its best
+_HOPELESS = 1.2  # times the best held-out loss
+_PATIENCE = 5  # steps without a gain
 _TUNING_TOL = 1e-7  # ample for ranking strengths; the final fit is tighter
 _SMALLEST_STEP = 1e-6
 
@@ -174,23 +175,22 @@ def _tuned_classifier(
 def _tuned_regressor(penalty: Penalty, X: Array, y: Array, folds: list[Fold]) -> Any:
     if penalty == "l1":
         return LassoCV(eps=1e-4, cv=folds, max_iter=5000).fit(X, y)
-
-    def fitted(strength: float, train: Array) -> Any:
-        return Ridge(alpha=strength * len(train)).fit(X[train], y[train])
-
-    def held_out_loss(strength: float) -> float:
-        return sum(
-            float(np.sum((fitted(strength, train).predict(X[test]) - y[test]) ** 2))
-            for train, test in folds
-        )
-
-    return fitted(_best_strength(_STRENGTHS[penalty], held_out_loss), np.arange(len(y)))
+    strengths, losses = _STRENGTHS[penalty], 0.0
+    for train, test in folds:  # one copy of the target for each strength shares one SVD
+        path = Ridge(alpha=strengths * len(train), solver="svd")
+        path.fit(X[train], np.tile(y[train, None], len(strengths)))
+        losses += np.sum((path.predict(X[test]) - y[test, None]) ** 2, axis=0)
+    return Ridge(alpha=strengths[np.argmin(losses)] * len(y)).fit(X, y)
 
 
 def _best_strength(strengths: Array, held_out_loss: Callable[[float], float]) -> float:
+    """Walk down the path until it is plainly past its best; the weakest fits cost the most."""
     losses: list[float] = []
     for strength in strengths:
         losses.append(held_out_loss(strength))
-        if losses[-1] > _HOPELESS * min(losses):
+        lowest = min(losses)
+        has_learned = lowest < 0.98 * losses[0]
+        stalled = min(losses[:-_PATIENCE], default=np.inf) < 1.0001 * lowest
+        if losses[-1] > _HOPELESS * lowest or (has_learned and stalled):
             break
     return float(strengths[np.argmin(losses)])

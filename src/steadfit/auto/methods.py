@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from steadfit.auto.models import AutoClassifier, AutoOrdinalClassifier, AutoRegressor
 from steadfit.auto.preparation import TablePreparation
+from steadfit.auto.privileged import prepare_privileged
 from steadfit.auto.scoring import Guess
 from steadfit.auto.tasks import TASKS, Problem, Task
 from steadfit.auto.wording import joined
@@ -290,7 +291,7 @@ class TableModel(BaseEstimator):
             model.set_params(metric=self._configured(learner))
         extras: dict[str, Any] = {"groups": groups} if method.tunes_on_groups else {}
         if privileged is not None:
-            extras["X_privileged"] = _prepared_privileged(privileged)
+            extras["X_privileged"] = prepare_privileged(privileged, len(rows))
         return model.fit(rows, y, **extras)
 
     def _configured(self, factory: Factory) -> Any:
@@ -302,13 +303,6 @@ class TableModel(BaseEstimator):
         }
         accepted = estimator.get_params(deep=False)
         return estimator.set_params(**{key: shared[key] for key in shared if key in accepted})
-
-
-def _prepared_privileged(privileged: pd.DataFrame) -> Array:
-    known = privileged.notna().any(axis=1).to_numpy()
-    columns = np.array(TablePreparation().fit(privileged[known]).transform(privileged))
-    columns[~known] = np.nan
-    return columns
 
 
 def fit_method(
