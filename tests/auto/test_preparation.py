@@ -201,3 +201,7 @@ def test_limits(table, monkeypatch):
     monkeypatch.setattr(module, "MOST_CELLS", 400)
     with pytest.raises(InputError, match="limit of 400 cells"):
         TablePreparation().fit(table)
+
+
+def test_categories_that_differ_only_in_letter_case_stay_apart():
+    np.testing.assert_array_equal(prepare(["AA", "Aa", "aa"] * 2)[:3], np.eye(3))

@@ -1,5 +1,6 @@
 """How one column of a table becomes model inputs, and how that is learned from training rows."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -106,19 +107,11 @@ class CategoryEncoding:
     @classmethod
     def learn(cls, name: str, values: Array) -> Self:
         codes, names = category_names(values)
-        _, first, merged = np.unique(
-            np.array([name.casefold() for name in names], dtype=object),
-            return_index=True,
-            return_inverse=True,
-        )
-        counts = np.bincount(merged[codes], minlength=len(first))
+        distinct, merged = np.unique(np.array(names, dtype=object), return_inverse=True)
+        counts = np.bincount(merged[codes], minlength=len(distinct))
         common = counts > 1
-        return cls(
-            name,
-            tuple(names[index] for index in first[common]),
-            counts[common] / max(counts[common].sum(), 1),
-            tuple(names[index] for index in first[counts == 1]),
-        )
+        shares = counts[common] / max(counts[common].sum(), 1)
+        return cls(name, tuple(distinct[common]), shares, tuple(distinct[counts == 1]))
 
     @property
     def outputs(self) -> list[str]:
@@ -139,15 +132,20 @@ class CategoryEncoding:
     def encode(self, values: Array) -> Array:
         codes, names = category_names(values)
         average = len(self.categories)
-        position = dict.fromkeys(["", *(name.casefold() for name in self.rare)], average)
-        position |= {name.casefold(): index for index, name in enumerate(self.categories)}
-        if new := [name for name in names if name.casefold() not in position]:
+        exact = dict.fromkeys(["", *self.rare], average)
+        exact |= {name: index for index, name in enumerate(self.categories)}
+        # Letter case is forgiven, unless it tells training categories apart, as in AA and Aa.
+        spellings = Counter(name.casefold() for name in exact)
+        loose = {
+            name.casefold(): at for name, at in exact.items() if spellings[name.casefold()] == 1
+        }
+        rows = np.array([exact.get(name, loose.get(name.casefold(), -1)) for name in names])
+        if (new := rows < 0).any():
             warn(
-                f"Column {self.name!r} holds {len(new)} value(s) not seen in training, such as "
-                f"{new[0]!r}; they count as an average category."
+                f"Column {self.name!r} holds {new.sum()} value(s) not seen in training, such as "
+                f"{names[new.argmax()]!r}; they count as an average category."
             )
-        rows = np.array([position.get(name.casefold(), average) for name in names])[codes]
-        return np.vstack([np.eye(average), self.shares])[rows, self._first_output :]
+        return np.vstack([np.eye(average), self.shares])[rows[codes], self._first_output :]
 
 
 def _refuse_infinity(name: str, numbers: Array) -> None:

@@ -1,0 +1,181 @@
+"""The metrics that the Auto models weigh, and their weighted sum."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from steadfit.auto.outcomes import Outcome
+from steadfit.constraints.likeness import Likeness
+from steadfit.errors import SteadfitWarning
+from steadfit.estimators.robust_metrics import PairMetric, TripletMetric
+from steadfit.geometry.columns import column_moments
+from steadfit.geometry.mahalanobis import Mahalanobis
+from steadfit.learning.subspace import ridge_map
+from steadfit.numerics.arrays import Array, row_space
+
+EUCLIDEAN = "Euclidean"
+
+_LEARNER_ROWS = 300
+_LEARNER_TOL = 0.05  # a rough metric predicts as well as a polished one
+_FLOOR = 0.1  # what the least favoured direction keeps, beside an average of 1
+_FEWEST_PRIVILEGED = 3
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A metric that an Auto model tried."""
+
+    name: str
+    held_out_loss: float  # at its best radius: log-loss, or mean squared error
+    weight: float  # its share of the final metric
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Training rows, in units where the Euclidean metric is the default."""
+
+    X: Array
+    outcome: Outcome
+    privileged: Array | None  # a row of NaN where there is none
+    seed: int
+
+    def take(self, rows: Array) -> Self:
+        privileged = None if self.privileged is None else self.privileged[rows]
+        return replace(self, X=self.X[rows], outcome=self.outcome.take(rows), privileged=privileged)
+
+    def thinned(self, limit: int) -> Self:
+        """About `limit` rows, with some of every class or range of the target."""
+        values = self.outcome.values
+        kinds = Likeness(values) if self.outcome.classify else Likeness.of_continuous(values)
+        return self.take(kinds.sample_rows(limit, np.random.default_rng(self.seed)))
+
+
+def candidate_names(*, privileged: bool) -> list[str]:
+    return [*_FROM_LABELS, *(_FROM_PRIVILEGED if privileged else ())]
+
+
+def learn_candidate(name: str, sample: Sample) -> Mahalanobis:
+    """The named metric, scaled so that all candidates are the same size on these rows."""
+    return (_FROM_LABELS | _FROM_PRIVILEGED)[name](sample).normalised(sample.X)
+
+
+def blend(metrics: Sequence[Mahalanobis], weights: Array) -> Mahalanobis:
+    """Σ weight·Λ, kept as a diagonal plus low rank."""
+    parts = list(zip(metrics, weights, strict=True))
+    scale = sum(weight * metric.floor / metric.scale**2 for metric, weight in parts) ** -0.5
+    axes = np.vstack([metric.directions * (scale / metric.scale) for metric, _ in parts])
+    gains = np.concatenate(
+        [weight * (metric.eigenvalues - metric.floor) for metric, weight in parts]
+    )
+    if len(axes) == 0:
+        return Mahalanobis.from_scale(scale)
+    basis = row_space(axes)[1]
+    axes = axes @ basis.T
+    eigenvalues, vectors = np.linalg.eigh(np.eye(len(basis)) + (axes.T * gains) @ axes)
+    return Mahalanobis(scale, vectors.T @ basis, eigenvalues)
+
+
+def _euclidean(sample: Sample) -> Mahalanobis:
+    return Mahalanobis.from_scale(np.ones(sample.X.shape[1]))
+
+
+def _relevance(sample: Sample) -> Mahalanobis:
+    """Favour the columns that go with the target when taken one at a time."""
+    explained = np.mean(_correlations(sample.X, sample.outcome.as_columns()) ** 2, axis=1)
+    return _favouring_columns(explained / (1.05 - explained))
+
+
+def _shared(sample: Sample) -> Mahalanobis:
+    """Favour what many columns have in common, as when they measure one thing with noise."""
+    return _favouring_directions(sample.X - sample.X.mean(axis=0))
+
+
+def _contrasts(sample: Sample) -> Mahalanobis:
+    """Favour the differences between columns that move together."""
+    singular, directions = row_space(sample.X - sample.X.mean(axis=0))
+    eigenvalues = 1 / (singular**2 / len(sample.X) + 2 * _FLOOR)
+    return Mahalanobis(np.ones(sample.X.shape[1]), directions, eigenvalues, 1 / (2 * _FLOOR))
+
+
+def _pairs(sample: Sample) -> Mahalanobis:
+    return _from_neighbors(PairMetric(regularization=0.3), sample)
+
+
+def _triplets(sample: Sample) -> Mahalanobis:
+    return _from_neighbors(TripletMetric(regularization=0.2, n_neighbors=2), sample)
+
+
+def _privileged_subspace(sample: Sample) -> Mahalanobis:
+    """Favour the directions that predict the privileged columns."""
+    covered = _covered(sample)
+    if covered is None:
+        return _euclidean(sample)
+    X, privileged, _ = covered
+    return _favouring_directions(ridge_map(X, privileged))
+
+
+def _privileged_teacher(sample: Sample) -> Mahalanobis:
+    """Favour the directions that predict what the privileged columns say of the target."""
+    covered = _covered(sample)
+    if covered is None:
+        return _euclidean(sample)
+    X, privileged, target = covered
+    return _favouring_directions(ridge_map(X, privileged @ ridge_map(privileged, target).T))
+
+
+def _from_neighbors(learner: PairMetric | TripletMetric, sample: Sample) -> Mahalanobis:
+    sample = sample.thinned(_LEARNER_ROWS)
+    learner.set_params(prior="identity", target=sample.outcome.likeness, tol=_LEARNER_TOL)
+    with warnings.catch_warnings():
+        # The user set none of the learner's options, and a poor metric just earns little weight.
+        warnings.simplefilter("ignore", SteadfitWarning)
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return learner.fit(sample.X, sample.outcome.values).metric_
+
+
+def _covered(sample: Sample) -> tuple[Array, Array, Array] | None:
+    """Centred X, and the standardised privileged columns and target, where all three exist."""
+    assert sample.privileged is not None
+    rows = np.flatnonzero(~np.isnan(sample.privileged[:, 0]))
+    if len(rows) < _FEWEST_PRIVILEGED:
+        return None
+    X, target = sample.X[rows], sample.outcome.as_columns()[rows]
+    return X - X.mean(axis=0), _standardised(sample.privileged[rows]), _standardised(target)
+
+
+def _favouring_columns(merits: Array) -> Mahalanobis:
+    return Mahalanobis.from_scale((merits / (merits.mean() or 1.0) + _FLOOR) ** -0.5)
+
+
+def _favouring_directions(rows: Array) -> Mahalanobis:
+    """A multiple of rowsᵀ·rows whose eigenvalues average 1, plus the floor."""
+    n_columns = rows.shape[1]
+    singular, directions = row_space(rows)
+    shares = singular**2 / np.sum(singular**2)
+    return Mahalanobis(np.ones(n_columns), directions, n_columns * shares + _FLOOR, _FLOOR)
+
+
+def _correlations(X: Array, others: Array) -> Array:
+    return np.asarray(_standardised(X).T @ _standardised(others) / len(X))
+
+
+def _standardised(columns: Array) -> Array:
+    return column_moments(columns).standardise(columns)
+
+
+_FROM_LABELS: dict[str, Callable[[Sample], Mahalanobis]] = {
+    EUCLIDEAN: _euclidean,
+    "Relevant columns": _relevance,
+    "Shared factors": _shared,
+    "Column contrasts": _contrasts,
+    "Pairs": _pairs,
+    "Triplets": _triplets,
+}
+_FROM_PRIVILEGED: dict[str, Callable[[Sample], Mahalanobis]] = {
+    "Privileged subspace": _privileged_subspace,
+    "Privileged teacher": _privileged_teacher,
+}

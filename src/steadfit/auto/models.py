@@ -1,0 +1,265 @@
+"""Models that take a raw table and choose their own metric and radius."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from steadfit.auto.candidates import Sample, candidate_names
+from steadfit.auto.outcomes import Amounts, Classes, Grades, Outcome
+from steadfit.auto.preparation import TablePreparation, accept_raw_tables
+from steadfit.auto.privileged import prepare_privileged
+from steadfit.auto.search import search
+from steadfit.errors import InputError
+from steadfit.estimators.classifier import WassersteinClassifier
+from steadfit.estimators.ordinal import WassersteinOrdinalClassifier
+from steadfit.estimators.regressor import WassersteinRegressor
+from steadfit.estimators.targets import encode_classes, encode_levels, stated_levels
+from steadfit.estimators.validation import (
+    Seed,
+    as_input_error,
+    check_groups,
+    check_training_data,
+    fixed_seed,
+)
+from steadfit.numerics.arrays import Array
+
+# Switching a 0/1 input counts as a move of 1/0.7 standard deviations of a number. Standardising
+# it instead would hand a rare category the largest coefficients.
+_INDICATOR_UNIT = 0.7
+
+
+class _AutoModel(BaseEstimator, ABC):
+    __metadata_request__fit: ClassVar = {"X_privileged": True, "groups": True}
+
+    def __init__(self, *, random_state: Seed = 0, n_jobs: int | None = None) -> None:
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(
+        self, X: Any, y: ArrayLike, *, X_privileged: Any = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Prepare the table, weigh the metrics on held-out rows, and fit one model.
+
+        Parameters
+        ----------
+        X : data frame or array
+            Numbers, text, booleans and dates, with or without missing cells.
+        y : array of shape (n_rows,)
+        X_privileged : data frame or array, optional
+            Columns known for training rows only, in the order of X. Leave a row empty where
+            there is none. They shape the metric; prediction never needs them.
+        groups : array of shape (n_rows,), optional
+            A site, subject or year. Whole groups are then held out, to tune for a new one.
+        """
+        if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
+            raise InputError(f"n_jobs must be None or a non-zero integer; got {self.n_jobs!r}.")
+        seed, preparation = fixed_seed(self.random_state), TablePreparation().fit(X)
+        rows, target = check_training_data(self, preparation.transform(X), y)
+        # That recorded the prepared columns, but callers pass the raw ones.
+        self.n_features_in_ = preparation.n_features_in_
+        if hasattr(preparation, "feature_names_in_"):
+            self.feature_names_in_ = preparation.feature_names_in_
+        model, outcome = self._start(y, target)
+        privileged = prepare_privileged(X_privileged, len(rows))
+        units = np.where(preparation.indicators_, _INDICATOR_UNIT, 1.0)
+        choice = search(
+            Sample(rows / units, outcome, privileged, seed),
+            self._candidate_names(privileged=privileged is not None),
+            check_groups(groups, len(rows)),
+            self.n_jobs,
+        )
+        metric = replace(choice.metric, scale=choice.metric.scale * units)
+        self.model_ = model.set_params(metric=metric, radius=choice.radius).fit(rows, target)
+        self.preparation_, self.candidates_ = preparation, choice.candidates
+        self.path_ = replace(choice.path, coefficients=choice.path.coefficients / units)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Predict from a raw table. Columns are found by name, and others are ignored."""
+        rows = self._prepared(X)
+        return np.asarray(self.model_.predict(rows))
+
+    @property
+    def coef_(self) -> Array:
+        return np.asarray(self.model_.coef_)
+
+    @property
+    def intercept_(self) -> Any:
+        return self.model_.intercept_
+
+    @property
+    def radius_(self) -> float:
+        return float(self.model_.radius_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Tags:
+        return accept_raw_tables(super().__sklearn_tags__())
+
+    def _prepared(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return self.preparation_.transform(X)
+
+    def _candidate_names(self, *, privileged: bool) -> list[str]:
+        return candidate_names(privileged=privileged)
+
+    @abstractmethod
+    def _start(self, y: ArrayLike, target: Array) -> tuple[Any, Outcome]:
+        """The model to fit and the outcome to tune for, from the target as given and as checked."""
+
+
+class _AutoClasses(ClassifierMixin, _AutoModel):
+    @property
+    def classes_(self) -> Array:
+        return np.asarray(self.model_.classes_)
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each of `classes_`."""
+        rows = self._prepared(X)
+        return np.asarray(self.model_.predict_proba(rows))
+
+
+class AutoClassifier(_AutoClasses):
+    """A robust logistic model of two or more classes, from a raw table, with nothing to tune.
+
+    It prepares the columns, weighs several metrics by how well each predicts held-out rows, and
+    fits one `WassersteinClassifier` with their weighted sum. `certify` takes it with a raw table.
+
+    Parameters
+    ----------
+    random_state : int, generator or None, default=0
+        Draws the folds, and the rows that tuning takes from a large table.
+    n_jobs : int, optional
+        How many folds joblib runs at once. It does not change the model.
+
+    Attributes
+    ----------
+    preparation_ : TablePreparation
+        Its `notes_` say what was done to the columns, and `get_feature_names_out()` names the
+        prepared ones.
+    model_ : WassersteinClassifier
+        The fitted model, on the prepared columns.
+    coef_, intercept_, radius_, classes_
+        Those of `model_`.
+    candidates_ : list
+        The `name`, `held_out_loss` and `weight` of each metric that was tried.
+    path_ : RadiusPath
+        The coefficients and held-out loss at each radius, under the final metric.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from steadfit import AutoClassifier
+    >>> table = pd.DataFrame({"dose": [1, 2, None, 8, 9] * 6, "ward": ["a", "b", "c"] * 10})
+    >>> model = AutoClassifier().fit(table, ["ill", "ill", "ill", "well", "well"] * 6)
+    >>> model.predict(pd.DataFrame({"ward": ["b", "a"], "dose": [1.5, 10]})).tolist()
+    ['ill', 'well']
+    """
+
+    def decision_function(self, X: Any) -> Array:
+        """The log-odds of the second class, or a score a class if there are more than two."""
+        rows = self._prepared(X)
+        return np.asarray(self.model_.decision_function(rows))
+
+    def _start(self, y: ArrayLike, target: Array) -> tuple[Any, Outcome]:
+        return WassersteinClassifier(), Classes(encode_classes(target)[1])
+
+
+class AutoOrdinalClassifier(_AutoClasses):
+    """`AutoClassifier` for ordered classes. It predicts the median level.
+
+    The median has the least expected error in ranks; `predict_proba` gives every level's chance.
+
+    Parameters
+    ----------
+    levels : list, optional
+        The labels from lowest to highest. Needed for text, unless y is an ordered Categorical.
+    random_state, n_jobs
+        As in `AutoClassifier`.
+
+    Attributes
+    ----------
+    model_ : WassersteinOrdinalClassifier
+    levels_, thresholds_
+        Those of `model_`.
+    preparation_, coef_, intercept_, radius_, classes_, candidates_, path_
+        As in `AutoClassifier`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from steadfit import AutoOrdinalClassifier
+    >>> table = pd.DataFrame({"hours": range(2, 32)})
+    >>> grades = ["fail"] * 10 + ["pass"] * 10 + ["merit"] * 10
+    >>> model = AutoOrdinalClassifier(levels=["fail", "pass", "merit"]).fit(table, grades)
+    >>> model.predict(pd.DataFrame({"hours": [3, 16, 30]})).tolist()
+    ['fail', 'pass', 'merit']
+    """
+
+    def __init__(
+        self, *, levels: ArrayLike | None = None, random_state: Seed = 0, n_jobs: int | None = None
+    ) -> None:
+        super().__init__(random_state=random_state, n_jobs=n_jobs)
+        self.levels = levels
+
+    @property
+    def levels_(self) -> Array:
+        return np.asarray(self.model_.levels_)
+
+    @property
+    def thresholds_(self) -> Array:
+        return np.asarray(self.model_.thresholds_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        assert tags.classifier_tags is not None
+        tags.classifier_tags.poor_score = True  # on classes that have no order
+        return tags
+
+    def _start(self, y: ArrayLike, target: Array) -> tuple[Any, Outcome]:
+        levels = stated_levels(self.levels, y)
+        model = WassersteinOrdinalClassifier(levels=levels, prediction="median")
+        return model, Grades(encode_levels(target, levels).ranks)
+
+
+class AutoRegressor(RegressorMixin, _AutoModel):
+    """`AutoClassifier` for a measured target, with squared error.
+
+    Parameters
+    ----------
+    random_state, n_jobs
+        As in `AutoClassifier`.
+
+    Attributes
+    ----------
+    model_ : WassersteinRegressor
+    preparation_, coef_, intercept_, radius_, candidates_, path_
+        As in `AutoClassifier`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from steadfit import AutoRegressor
+    >>> flats = pd.DataFrame({"area": range(30, 60), "lift": ["no", "yes"] * 15})
+    >>> rent = 10 * flats["area"] + 50 * (flats["lift"] == "yes")
+    >>> model = AutoRegressor().fit(flats, rent)
+    >>> model.predict(pd.DataFrame({"area": [40], "lift": ["yes"]})).round().tolist()
+    [450.0]
+    """
+
+    def _start(self, y: ArrayLike, target: Array) -> tuple[Any, Outcome]:
+        with as_input_error("A regression target must be numeric: "):
+            values = target.astype(float)
+        if not np.isfinite(values).all():
+            raise InputError("The target holds NaN or infinity.")
+        if np.ptp(values) == 0:
+            raise InputError(f"The target has one value only ({values[0]:g}); it must vary.")
+        return WassersteinRegressor(), Amounts(values)
