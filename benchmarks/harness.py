@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 
 import pandas as pd
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, delayed, effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
 from benchmarks import store
@@ -59,7 +59,8 @@ def run(study: Study, folder: Path, cells: Sequence[Cell], path: Path, jobs: int
     """Measure the cells that `path` lacks and add them to it; return how many failed."""
     done = set(store.read(path)[store.KEYS].itertuples(index=False, name=None))
     todo = [cell for cell in cells if cell not in done]
-    records, saved_at, batch = [], time.monotonic(), 1 if jobs == 1 else _CELLS_A_JOB * abs(jobs)
+    batch = 1 if jobs == 1 else _CELLS_A_JOB * effective_n_jobs(jobs)
+    records, saved_at = [], time.monotonic()
     try:
         with Parallel(n_jobs=jobs) as parallel:
             for start in range(0, len(todo), batch):
@@ -122,10 +123,10 @@ def _back_end(scheduler: str | None, jobs: int) -> Iterator[int]:
     if scheduler is None:
         yield jobs
         return
-    from distributed import Client
+    from steadfit.cli.cluster import on_cluster  # Dask is optional
 
-    with Client(scheduler) as client, parallel_config(backend="dask"):
-        yield max(2, jobs, sum(client.nthreads().values()))
+    with on_cluster(scheduler):
+        yield -1
 
 
 def _matching(
