@@ -14,10 +14,10 @@ from steadfit.errors import SteadfitWarning
 from steadfit.estimators.robust_metrics import PairMetric, TripletMetric
 from steadfit.geometry.columns import column_moments
 from steadfit.geometry.mahalanobis import Mahalanobis
-from steadfit.learning.subspace import ridge_map
+from steadfit.learning.subspace import automatic_shrinkage, ridge_map, subspace_metric
 from steadfit.numerics.arrays import Array, row_space
 
-EUCLIDEAN = "Euclidean"
+EUCLIDEAN, PRIVILEGED = "Euclidean", "Privileged columns"
 
 _LEARNER_ROWS = 300
 _LEARNER_TOL = 0.05  # a rough metric predicts as well as a polished one
@@ -55,12 +55,12 @@ class Sample:
 
 
 def candidate_names(*, privileged: bool) -> list[str]:
-    return [*_FROM_LABELS, *(_FROM_PRIVILEGED if privileged else ())]
+    return [name for name in _LEARNERS if privileged or name != PRIVILEGED]
 
 
 def learn_candidate(name: str, sample: Sample) -> Mahalanobis:
     """The named metric, scaled so that all candidates are the same size on these rows."""
-    return (_FROM_LABELS | _FROM_PRIVILEGED)[name](sample).normalised(sample.X)
+    return _LEARNERS[name](sample).normalised(sample.X)
 
 
 def blend(metrics: Sequence[Mahalanobis], weights: Array) -> Mahalanobis:
@@ -85,13 +85,15 @@ def _euclidean(sample: Sample) -> Mahalanobis:
 
 def _relevance(sample: Sample) -> Mahalanobis:
     """Favour the columns that go with the target when taken one at a time."""
-    explained = np.mean(_correlations(sample.X, sample.outcome.as_columns()) ** 2, axis=1)
-    return _favouring_columns(explained / (1.05 - explained))
+    target = _standardised(sample.outcome.as_columns())
+    explained = np.mean((_standardised(sample.X).T @ target / len(target)) ** 2, axis=1)
+    merits = explained / (1.05 - explained)  # odds, kept finite for a perfect column
+    return Mahalanobis.from_scale((merits / (merits.mean() or 1.0) + _FLOOR) ** -0.5)
 
 
 def _shared(sample: Sample) -> Mahalanobis:
     """Favour what many columns have in common, as when they measure one thing with noise."""
-    return _favouring_directions(sample.X - sample.X.mean(axis=0))
+    return subspace_metric(sample.X - sample.X.mean(axis=0), np.ones(sample.X.shape[1]), _FLOOR)
 
 
 def _contrasts(sample: Sample) -> Mahalanobis:
@@ -102,29 +104,22 @@ def _contrasts(sample: Sample) -> Mahalanobis:
 
 
 def _pairs(sample: Sample) -> Mahalanobis:
-    return _from_neighbors(PairMetric(regularization=0.3), sample)
+    return _from_neighbors(PairMetric(regularization=0.5, n_neighbors=3), sample)
 
 
 def _triplets(sample: Sample) -> Mahalanobis:
-    return _from_neighbors(TripletMetric(regularization=0.2, n_neighbors=2), sample)
+    return _from_neighbors(TripletMetric(regularization=0.5, n_neighbors=2), sample)
 
 
-def _privileged_subspace(sample: Sample) -> Mahalanobis:
-    """Favour the directions that predict the privileged columns."""
-    covered = _covered(sample)
-    if covered is None:
+def _privileged(sample: Sample) -> Mahalanobis:
+    """Favour the directions that predict the privileged columns, as far as they do."""
+    assert sample.privileged is not None
+    covered = ~np.isnan(sample.privileged[:, 0])
+    if covered.sum() < _FEWEST_PRIVILEGED:
         return _euclidean(sample)
-    X, privileged, _ = covered
-    return _favouring_directions(ridge_map(X, privileged))
-
-
-def _privileged_teacher(sample: Sample) -> Mahalanobis:
-    """Favour the directions that predict what the privileged columns say of the target."""
-    covered = _covered(sample)
-    if covered is None:
-        return _euclidean(sample)
-    X, privileged, target = covered
-    return _favouring_directions(ridge_map(X, privileged @ ridge_map(privileged, target).T))
+    fitted = ridge_map(sample.X[covered], sample.privileged[covered])
+    shrinkage = automatic_shrinkage(fitted.explained)
+    return subspace_metric(fitted.coefficients, np.ones(sample.X.shape[1]), shrinkage)
 
 
 def _from_neighbors(learner: PairMetric | TripletMetric, sample: Sample) -> Mahalanobis:
@@ -137,45 +132,16 @@ def _from_neighbors(learner: PairMetric | TripletMetric, sample: Sample) -> Maha
         return learner.fit(sample.X, sample.outcome.values).metric_
 
 
-def _covered(sample: Sample) -> tuple[Array, Array, Array] | None:
-    """Centred X, and the standardised privileged columns and target, where all three exist."""
-    assert sample.privileged is not None
-    rows = np.flatnonzero(~np.isnan(sample.privileged[:, 0]))
-    if len(rows) < _FEWEST_PRIVILEGED:
-        return None
-    X, target = sample.X[rows], sample.outcome.as_columns()[rows]
-    return X - X.mean(axis=0), _standardised(sample.privileged[rows]), _standardised(target)
-
-
-def _favouring_columns(merits: Array) -> Mahalanobis:
-    return Mahalanobis.from_scale((merits / (merits.mean() or 1.0) + _FLOOR) ** -0.5)
-
-
-def _favouring_directions(rows: Array) -> Mahalanobis:
-    """A multiple of rowsᵀ·rows whose eigenvalues average 1, plus the floor."""
-    n_columns = rows.shape[1]
-    singular, directions = row_space(rows)
-    shares = singular**2 / np.sum(singular**2)
-    return Mahalanobis(np.ones(n_columns), directions, n_columns * shares + _FLOOR, _FLOOR)
-
-
-def _correlations(X: Array, others: Array) -> Array:
-    return np.asarray(_standardised(X).T @ _standardised(others) / len(X))
-
-
 def _standardised(columns: Array) -> Array:
     return column_moments(columns).standardise(columns)
 
 
-_FROM_LABELS: dict[str, Callable[[Sample], Mahalanobis]] = {
+_LEARNERS: dict[str, Callable[[Sample], Mahalanobis]] = {
     EUCLIDEAN: _euclidean,
     "Relevant columns": _relevance,
     "Shared factors": _shared,
     "Column contrasts": _contrasts,
     "Pairs": _pairs,
     "Triplets": _triplets,
-}
-_FROM_PRIVILEGED: dict[str, Callable[[Sample], Mahalanobis]] = {
-    "Privileged subspace": _privileged_subspace,
-    "Privileged teacher": _privileged_teacher,
+    PRIVILEGED: _privileged,
 }

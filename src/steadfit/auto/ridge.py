@@ -13,15 +13,16 @@ import numpy as np
 from steadfit.auto.outcomes import Outcome
 from steadfit.geometry.columns import uniform_weights
 from steadfit.geometry.mahalanobis import Mahalanobis
-from steadfit.numerics.arrays import Array
+from steadfit.numerics.arrays import Array, squared_norms
 from steadfit.numerics.descent import line_search
-from steadfit.robust.bounds import sensitivity
 from steadfit.robust.design import Design
 from steadfit.robust.losses.base import Expansion
 from steadfit.robust.newton import NewtonSystem
 from steadfit.robust.penalties import PenaltyExpansion
+from steadfit.robust.solver import solve
 
 _MOST_STEPS = 50
+_ROUGH = 5e-3
 _LAST_DECREMENT = 2e-3  # of the objective; the step that is then taken squares the error
 
 
@@ -30,6 +31,7 @@ class RidgeFit:
     coefficients: Array  # (scores, columns), in the units of the loss's scores
     intercepts: Array
     extra: Array
+    radius: float
 
     def scores(self, X: Array) -> Array:
         return np.asarray(X @ self.coefficients.T + self.intercepts)
@@ -46,17 +48,36 @@ class RidgePath:
         self._stiffness = self._design.sizes[:-1].sum() * min(self.loss.n_scores, 2) / len(X) or 1.0
 
     def fits(self, spreads: Array) -> Iterator[RidgeFit]:
-        for variables in self._follow(spreads):
-            yield self._restored(variables)
-
-    def fits_with_radii(self, spreads: Array) -> Iterator[tuple[RidgeFit, float]]:
-        """Each fit, and the radius at which growing or shrinking it gains nothing."""
         for spread, variables in zip(spreads, self._follow(spreads), strict=True):
-            coefficients = self._split(variables)[0]
-            gain = self._stiffness / spread**2 * np.sum(coefficients[:-1] ** 2)
-            cost = sensitivity(self.loss, coefficients, 2.0)
-            cost *= self._outcome.slope_unit(self.loss, self._design.scores(coefficients))
-            yield self._restored(variables), float(gain / cost * self._design.unit if cost else 0)
+            coefficients, extra = self._split(variables)
+            radius = self._radius(coefficients, spread)
+            yield RidgeFit(*self._design.restore(coefficients), extra, radius)
+
+    def wasserstein_fits(self, spreads: Array) -> Iterator[RidgeFit]:
+        """The Wasserstein model at the radius of each fit. With one score, that is the fit."""
+        if self.loss.n_scores == 1:
+            yield from self.fits(spreads)
+            return
+        solution = None
+        for fit in self.fits(spreads):
+            solution = solve(
+                self._design,
+                self.loss,
+                fit.radius,
+                tol=_ROUGH,
+                max_iter=_MOST_STEPS,
+                start=solution,
+            )
+            yield RidgeFit(*self._design.restore(solution.coefficients), fit.extra, fit.radius)
+
+    def _radius(self, coefficients: Array, spread: float) -> float:
+        """The radius at which growing or shrinking these coefficients gains nothing."""
+        gain = self._stiffness / spread**2 * np.sum(coefficients[:-1] ** 2)
+        # The Wasserstein softmax evens out the pairs of classes, so their typical length counts.
+        cost = np.sqrt(squared_norms(self.loss.contrasts() @ coefficients[:-1].T).mean())
+        cost *= self._outcome.slope_unit(self.loss, self._design.scores(coefficients))
+        # The fit is null when no column leans either way, and is then so at every radius.
+        return float(self._design.unit * (gain / cost if cost else 1 / spread))
 
     def _follow(self, spreads: Array) -> Iterator[Array]:
         intercepts, extra = self.loss.start()
@@ -114,7 +135,3 @@ class RidgePath:
 
     def _split(self, variables: Array) -> tuple[Array, Array]:
         return variables[: self._head].reshape(-1, self.loss.n_scores), variables[self._head :]
-
-    def _restored(self, variables: Array) -> RidgeFit:
-        coefficients, extra = self._split(variables)
-        return RidgeFit(*self._design.restore(coefficients), extra)

@@ -1,7 +1,8 @@
 """Weigh the candidate metrics on held-out rows, and settle on one metric and one radius."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -18,7 +19,7 @@ from steadfit.numerics.threads import blas_threads_for
 
 _FOLDS = 5
 _MOST_ROWS = 4_000  # on either side of a fold
-_ROWS_PER_GROUP = 20  # a group's rows repeat each other, so they count as no more than this
+_ROWS_PER_GROUP = 10  # a group's rows repeat each other, so they count as no more than this
 
 # The log-normal prior on the spread of the scores, in logits. It keeps a few lucky held-out rows
 # from making the model overconfident, and a few hundred rows outweigh it.
@@ -26,7 +27,7 @@ _USUAL_SPREAD = 2.0
 _SPREAD_DOUBT = 0.7
 # Folds share their training rows, so their evidence for a metric is taken at a discount.
 _TRUST = 0.5
-_LEAST_WEIGHT = 1e-4
+_PATIENCE = 2.0  # in log posterior weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,57 +44,95 @@ class _Fold:
     test: Sample
 
 
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """How one metric did at the first few spreads."""
+
+    spreads: Array
+    fold_losses: Array  # (folds, spreads)
+    losses: Array
+    support: Array  # the log of each spread's posterior weight
+
+
+@dataclass(frozen=True, eq=False)
+class _Judge:
+    folds: list[_Fold]
+    spreads: Array
+    usual_spread: float
+    most_counted: float
+
+    def trial(self, metrics: Sequence[Mahalanobis], *, final: bool = False) -> _Trial:
+        """Loosen each fold's fit, under its own metric, until the support has clearly fallen."""
+        sizes = [len(fold.test.X) for fold in self.folds]
+        n_counted, outcome = min(sum(sizes), self.most_counted), self.folds[0].test.outcome
+        paths = map(partial(self._held_out_losses, final=final), self.folds, metrics)
+        # The final path is followed further, to show what too small a radius costs.
+        patience, usual = _PATIENCE * (2 if final else 1), self.usual_spread
+        by_fold, pooled, support = [], [], []
+        with blas_threads_for(self.folds[0].train.X.size):
+            for spread, *losses in zip(self.spreads, *paths, strict=True):
+                by_fold.append(losses)
+                pooled.append(np.average(losses, weights=sizes))
+                log_prior = -((np.log(spread / usual) / _SPREAD_DOUBT) ** 2) / 2
+                support.append(log_prior - n_counted * outcome.surprise(pooled[-1]))
+                if spread >= usual and support[-1] < max(support) - patience:
+                    break
+        tried = self.spreads[: len(pooled)]
+        return _Trial(tried, np.transpose(by_fold), np.array(pooled), np.array(support))
+
+    def _held_out_losses(self, fold: _Fold, metric: Mahalanobis, final: bool) -> Iterator[float]:
+        train, test = fold.train, fold.test
+        loss = test.outcome.loss(train.outcome)
+        path = RidgePath(train.X, train.outcome, metric)
+        for fit in (path.wasserstein_fits if final else path.fits)(self.spreads):
+            yield test.outcome.held_out_loss(loss, fit.scores(test.X), fit.extra)
+
+
 def search(
     sample: Sample, names: Sequence[str], groups: Array | None, n_jobs: int | None
 ) -> Choice:
-    folds, spreads = _folds(sample, groups), _spreads(sample)
-    sizes = np.array([len(fold.test.X) for fold in folds])
-    n_counted = (
-        sizes.sum() if groups is None else min(sizes.sum(), _ROWS_PER_GROUP * (groups.max() + 1))
-    )
-    log_prior = -((np.log(spreads / _USUAL_SPREAD) / _SPREAD_DOUBT) ** 2) / 2
-
-    def judge(fold_losses: Sequence[Array]) -> tuple[Array, Array]:
-        """The pooled held-out loss at each spread, and the log of its posterior weight."""
-        losses = np.average(fold_losses, axis=0, weights=sizes)
-        return losses, log_prior - n_counted * sample.outcome.surprise(losses)
-
+    most_counted = np.inf if groups is None else _ROWS_PER_GROUP * (groups.max() + 1)
+    # Telling more classes apart takes scores that range wider.
+    usual = _USUAL_SPREAD * np.sqrt(max(sample.outcome.loss(sample.outcome).n_scores / 2, 1))
+    judge = _Judge(_folds(sample, groups), usual * _doublings(sample), usual, most_counted)
+    parts = [*(fold.train for fold in judge.folds), sample.thinned(_MOST_ROWS)]
     with Parallel(n_jobs=n_jobs) as parallel:
-        trials = parallel(delayed(_try_candidates)(fold, names, spreads) for fold in folds)
-        losses, support = judge([losses for _, losses in trials])
-        weights = softmax(_TRUST * logsumexp(support, axis=1))
-        weights[weights < _LEAST_WEIGHT] = 0.0
-        weights /= weights.sum()
-        used = np.flatnonzero(weights)
-        fold_losses = parallel(
-            delayed(_try_blend)(fold, [metrics[index] for index in used], weights[used], spreads)
-            for fold, (metrics, _) in zip(folds, trials, strict=True)
-        )
-    blend_losses, support = judge(fold_losses)
-    spread = np.exp(softmax(support) @ np.log(spreads))
-
-    with blas_threads_for(sample.X.size):
-        teaching = sample.thinned(_MOST_ROWS)
-        metrics = [learn_candidate(names[index], teaching) for index in used]
-        metric = blend(metrics, weights[used])
-        ridge, place = RidgePath(sample.X, sample.outcome, metric), np.searchsorted(spreads, spread)
-        fits = list(ridge.fits_with_radii(np.insert(spreads, place, spread)))
-    radius = fits.pop(place)[1]
-    coefficients = ridge.loss.score_unit * np.array([fit.coefficients for fit, _ in fits])
-    radii = np.array([radius for _, radius in fits])
+        metrics = parallel(delayed(_learn_all)(names, part) for part in parts)
+        by_candidate = zip(*metrics[:-1], strict=True)
+        trials = parallel(delayed(judge.trial)(each) for each in by_candidate)
+    weights = softmax([_TRUST * logsumexp(trial.support) for trial in trials])
     candidates = [
-        Candidate(name, float(loss), float(weight))
-        for name, loss, weight in zip(names, losses.min(axis=1), weights, strict=True)
+        Candidate(name, float(trial.losses.min()), float(weight))
+        for name, trial, weight in zip(names, trials, weights, strict=True)
     ]
-    path = RadiusPath(radii, coefficients, blend_losses, np.array(fold_losses))
+    with blas_threads_for(sample.X.size):
+        *fold_metrics, metric = (blend(each, weights) for each in metrics)
+        radius, path = _settle(sample, metric, judge.trial(fold_metrics, final=True))
     return Choice(metric, radius, candidates, path)
 
 
-def _spreads(sample: Sample) -> Array:
-    """Doubling from a nearly null model to a nearly free one; more rows can resolve more."""
+def _learn_all(names: Sequence[str], sample: Sample) -> list[Mahalanobis]:
+    with blas_threads_for(sample.X.size):
+        return [learn_candidate(name, sample) for name in names]
+
+
+def _settle(sample: Sample, metric: Mahalanobis, trial: _Trial) -> tuple[float, RadiusPath]:
+    """The radius that gives the posterior mean of the log spread on all rows, and the path."""
+    spread = np.exp(softmax(trial.support) @ np.log(trial.spreads))
+    place = int(np.searchsorted(trial.spreads, spread))
+    ridge = RidgePath(sample.X, sample.outcome, metric)
+    fits = list(ridge.wasserstein_fits(np.insert(trial.spreads, place, spread)))
+    radius = fits.pop(place).radius
+    coefficients = ridge.loss.score_unit * np.array([fit.coefficients for fit in fits])
+    radii = np.array([fit.radius for fit in fits])
+    return radius, RadiusPath(radii, coefficients, trial.losses, trial.fold_losses)
+
+
+def _doublings(sample: Sample) -> Array:
+    """Factors on the spread, from a nearly null model to a nearly free one; more rows reach further."""
     reach = max(int(np.log2(min(len(sample.X), _MOST_ROWS)) / 2 + 0.5), 3)
     beyond = 0 if sample.outcome.classify else 8  # a measured target may have almost no noise
-    return np.asarray(_USUAL_SPREAD * 2.0 ** np.arange(-reach, reach + beyond + 1))
+    return np.asarray(2.0 ** np.arange(-reach, reach + beyond + 1))
 
 
 def _folds(sample: Sample, groups: Array | None) -> list[_Fold]:
@@ -120,25 +159,3 @@ def _folds(sample: Sample, groups: Array | None) -> list[_Fold]:
             f"varies. More {unit} are needed."
         )
     return folds
-
-
-def _try_candidates(
-    fold: _Fold, names: Sequence[str], spreads: Array
-) -> tuple[list[Mahalanobis], Array]:
-    with blas_threads_for(fold.train.X.size):
-        metrics = [learn_candidate(name, fold.train) for name in names]
-        return metrics, np.array([_held_out_losses(fold, metric, spreads) for metric in metrics])
-
-
-def _try_blend(fold: _Fold, metrics: list[Mahalanobis], weights: Array, spreads: Array) -> Array:
-    with blas_threads_for(fold.train.X.size):
-        return _held_out_losses(fold, blend(metrics, weights), spreads)
-
-
-def _held_out_losses(fold: _Fold, metric: Mahalanobis, spreads: Array) -> Array:
-    train, test = fold.train, fold.test
-    loss = test.outcome.loss(train.outcome)
-    fits = RidgePath(train.X, train.outcome, metric).fits(spreads)
-    return np.array(
-        [test.outcome.held_out_loss(loss, fit.scores(test.X), fit.extra) for fit in fits]
-    )
