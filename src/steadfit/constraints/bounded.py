@@ -93,3 +93,12 @@ def ordinal_weights(
         np.exp(-0.5 * (near_gaps / sigma_similar) ** 2),
         np.exp(-0.5 * ((far_gaps.max(initial=0) - far_gaps) / sigma_dissimilar) ** 2),
     )
+
+
+def automatic_width(likeness: Likeness, low: float, high: float) -> float:
+    """Half the span of the ranks, or the σ that closes half of the gap from log l to log u."""
+    span, tolerance = int(np.ptp(likeness.ranks)), likeness.tolerance
+    squared_reach = tolerance**2 + (span - tolerance - 1) ** 2
+    if high <= low:
+        return np.inf
+    return float(max(span / 2, np.sqrt(squared_reach / np.log(high / low))))

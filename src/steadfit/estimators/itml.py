@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from steadfit.constraints.bounded import (
+    automatic_width,
     capped,
     check_squared_bounds,
     label_pairs,
@@ -35,7 +36,7 @@ from steadfit.numerics.threads import blas_threads_for
 
 _BOUND_PERCENTILES = (5.0, 95.0)
 _LEAST_WEIGHT = 1e-8  # a bound must stay positive and finite
-_LEVELS_FOR_TOLERANCE = 5
+_RANKS_A_TOLERANCE = 7
 
 
 class _BoundedPairs(OptimisingLearner):
@@ -45,7 +46,7 @@ class _BoundedPairs(OptimisingLearner):
     def __init__(
         self,
         *,
-        nu: float | str = "auto",
+        nu: float = 0.1,
         squared_bounds: tuple[float, float] | None = None,
         max_pairs: int = 2000,
         prior: str | ArrayLike = "variance",
@@ -68,8 +69,7 @@ class _BoundedPairs(OptimisingLearner):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_integer("max_pairs", self.max_pairs, at_least=2)
-        if not is_auto(self.nu):
-            check_number("nu, unless 'auto',", self.nu, above=0)
+        check_number("nu", self.nu, above=0)
 
     def _common_bounds(
         self, X: Array, prior: Mahalanobis, rng: np.random.Generator
@@ -100,7 +100,6 @@ class _BoundedPairs(OptimisingLearner):
         self.similar_, self.dissimilar_ = pairs.similar, pairs.dissimilar
         self.similar_squared_bounds_, self.dissimilar_squared_bounds_ = upper, lower = bounds
         n_pairs = len(upper) + len(lower)
-        self.nu_ = 0.1 if is_auto(self.nu) else float(self.nu)
         if n_pairs == 0:
             return self._keep_prior(prior, "no pair of rows qualifies as similar or dissimilar")
         if upper.max(initial=0) > lower.min(initial=np.inf):
@@ -109,7 +108,7 @@ class _BoundedPairs(OptimisingLearner):
                 f", and a dissimilar pair of only {lower.min():.3g}."
             )
         signs = np.repeat([1.0, -1.0], [len(upper), len(lower)])
-        loss = BoundLoss(np.concatenate(bounds), signs, self.nu_)
+        loss = BoundLoss(np.concatenate(bounds), signs, float(self.nu))
         with blas_threads_for(n_pairs * X.shape[1]):
             frame = Frame.of(X, pairs.stacked(), prior)
             if self.solver == "bregman":
@@ -125,7 +124,7 @@ class ITML(_BoundedPairs):
 
     Parameters
     ----------
-    nu : float or "auto", default="auto"
+    nu : float, default=0.1
         ν, the price of missing a bound.
     squared_bounds : (l, u), optional
         By default the 5th and 95th percentiles of squared distances under the prior.
@@ -142,8 +141,8 @@ class ITML(_BoundedPairs):
         The pairs of rows that were used.
     similar_squared_bounds_, dissimilar_squared_bounds_ : ndarray of shape (m,)
         The bound of each of those pairs.
-    squared_bounds_, nu_
-        The (l, u) and the ν that were used. The first is None after per-pair bounds.
+    squared_bounds_ : (float, float) or None
+        The l and u that were used; None if `fit_pairs` was given bounds of its own.
     components_, offset_, n_dropped_, objective_, converged_, n_iter_
         As in `PairMetric`.
 
@@ -197,7 +196,7 @@ class PrivilegedITML(_BoundedPairs):
 
     Parameters
     ----------
-    privileged_percentiles : (float, float), default=(20, 80)
+    privileged_percentiles : (float, float), default=(50, 50)
         The percentiles of the privileged squared distances that give l* and u*.
     nu, squared_bounds, max_pairs, prior, target, solver, tol, max_iter, random_state
         As in `ITML`.
@@ -223,8 +222,8 @@ class PrivilegedITML(_BoundedPairs):
     def __init__(
         self,
         *,
-        privileged_percentiles: tuple[float, float] = (20, 80),
-        nu: float | str = "auto",
+        privileged_percentiles: tuple[float, float] = (50, 50),
+        nu: float = 0.1,
         squared_bounds: tuple[float, float] | None = None,
         max_pairs: int = 2000,
         prior: str | ArrayLike = "variance",
@@ -283,10 +282,10 @@ class OrdinalITML(PrivilegedITML):
     Parameters
     ----------
     class_tolerance : int or "auto", default="auto"
-        κ. "auto" is 1 if the ranks span at least five levels, and otherwise 0.
+        κ. "auto" is 0 for up to 7 levels, 1 for up to 14, and so on.
     sigma_similar, sigma_dissimilar : float or "auto", default="auto"
-        σ₊ and σ₋, in ranks; infinity gives flat weights. "auto" is the span of the ranks,
-        widened if the bounds would otherwise cross.
+        σ₊ and σ₋, in ranks; infinity gives flat weights. "auto" is half the span of the ranks,
+        widened where needed to keep the two kinds of bound well apart.
     weighting : {"order", "printed"}, default="order"
         A similar pair's bound is l/ϑ⁺, which lets rows further apart in rank stay further
         apart, or l·ϑ⁺ as the thesis prints it.
@@ -325,8 +324,8 @@ random_state
         sigma_dissimilar: float | str = "auto",
         weighting: str = "order",
         levels: ArrayLike | None = None,
-        privileged_percentiles: tuple[float, float] = (20, 80),
-        nu: float | str = "auto",
+        privileged_percentiles: tuple[float, float] = (50, 50),
+        nu: float = 0.1,
         squared_bounds: tuple[float, float] | None = None,
         max_pairs: int = 2000,
         prior: str | ArrayLike = "variance",
@@ -375,7 +374,7 @@ random_state
             self.classes_, self.levels_, ranks = ordered.classes, ordered.levels, ordered.ranks
             self.target_ = "classes"
         span = int(np.ptp(ranks))
-        automatic = span + 1 >= _LEVELS_FOR_TOLERANCE
+        automatic = span // _RANKS_A_TOLERANCE
         self.class_tolerance_ = int(
             automatic if is_auto(self.class_tolerance) else self.class_tolerance
         )
@@ -389,9 +388,7 @@ random_state
     def _weighted(
         self, pairs: Pairs, likeness: Likeness, low: float, high: float
     ) -> tuple[Array, Array]:
-        # At this width, neither kind of bound moves more than halfway to the other.
-        room = np.log(high / low)
-        automatic = np.ptp(likeness.ranks) / np.sqrt(min(room, 1.0)) if room > 0 else np.inf
+        automatic = automatic_width(likeness, low, high)
         self.sigma_similar_, self.sigma_dissimilar_ = (
             float(automatic if is_auto(sigma) else sigma)
             for sigma in (self.sigma_similar, self.sigma_dissimilar)

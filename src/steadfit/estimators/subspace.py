@@ -4,9 +4,9 @@ from typing import ClassVar, Self
 
 from numpy.typing import ArrayLike
 
-from steadfit.estimators.learner import MetricLearner
+from steadfit.estimators.learner import MetricLearner, is_auto
 from steadfit.estimators.validation import check_number
-from steadfit.learning.subspace import privileged_subspace
+from steadfit.learning.subspace import automatic_shrinkage, regress_privileged, subspace_metric
 
 
 class PrivilegedSubspace(MetricLearner):
@@ -18,11 +18,14 @@ class PrivilegedSubspace(MetricLearner):
 
     Parameters
     ----------
-    shrinkage : float in (0, 1], default=0.1
-        The weight of the Euclidean metric on standardised columns.
+    shrinkage : float in (0, 1] or "auto", default="auto"
+        The weight of the Euclidean metric on standardised columns. "auto" is the share of the
+        privileged columns' variance that X cannot predict, and at least 0.01.
 
     Attributes
     ----------
+    shrinkage_ : float
+        The shrinkage that was used.
     components_, offset_
         As in `PairMetric`.
 
@@ -39,19 +42,22 @@ class PrivilegedSubspace(MetricLearner):
     uses_privileged = True
     __metadata_request__fit: ClassVar = {"X_privileged": True}
 
-    def __init__(self, *, shrinkage: float = 0.1) -> None:
+    def __init__(self, *, shrinkage: float | str = "auto") -> None:
         self.shrinkage = shrinkage
 
     def fit(
         self, X: ArrayLike, y: ArrayLike | None = None, *, X_privileged: ArrayLike | None = None
     ) -> Self:
         """Learn from `X_privileged`: one row for each row of X, all NaN where there is none."""
-        shrinkage = check_number("shrinkage", self.shrinkage, above=0, at_most=1)
+        if not is_auto(self.shrinkage):
+            check_number("shrinkage, unless 'auto',", self.shrinkage, above=0, at_most=1)
         rows = self._check_rows(X)
         privileged = self._check_privileged(X_privileged, len(rows))
-        self.metric_ = privileged_subspace(
-            rows[privileged.rows], self._measure_columns(rows), privileged.columns, shrinkage
-        )
-        if self.metric_.is_diagonal:
-            self._warn_nothing_learned("the privileged columns do not vary with X")
+        moments = self._measure_columns(rows)
+        ridge = regress_privileged(moments.standardise(rows[privileged.rows]), privileged.columns)
+        automatic = automatic_shrinkage(ridge.explained)
+        self.shrinkage_ = float(automatic if is_auto(self.shrinkage) else self.shrinkage)
+        self.metric_ = subspace_metric(ridge.coefficients, moments.scale, self.shrinkage_)
+        if self.metric_.is_diagonal and self.shrinkage != 1:
+            self._warn_nothing_learned("X does not predict the privileged columns")
         return self

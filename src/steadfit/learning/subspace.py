@@ -1,40 +1,67 @@
 """A metric that makes the directions which predict the privileged columns dear."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from steadfit.geometry.columns import Moments, column_moments
+from steadfit.geometry.columns import column_moments
 from steadfit.geometry.mahalanobis import Mahalanobis
 from steadfit.numerics.arrays import Array, row_space
 
 _RIDGES = np.logspace(-5, 1.5, 27)  # multiplied by the number of rows
+_LEAST_SHRINKAGE = 0.01
 
 
-def privileged_subspace(
-    X: Array, moments: Moments, privileged: Array, shrinkage: float
-) -> Mahalanobis:
-    """Λ = shrinkage·I + (1 − shrinkage)·dim·BᵀB/tr(BᵀB), in standardised units."""
-    inputs = moments.standardise(X)
-    inputs -= inputs.mean(axis=0)
-    targets = column_moments(privileged).standardise(privileged)
-    singular, directions = row_space(ridge_map(inputs, targets))
-    if len(singular) == 0:
-        return Mahalanobis.from_scale(moments.scale)
+@dataclass(frozen=True, eq=False)
+class Ridge:
+    coefficients: Array  # B, with targets ≈ inputs·Bᵀ
+    explained: Array  # each target's explained variance, by generalised cross-validation
+
+
+def subspace_metric(coefficients: Array, scale: Array, shrinkage: float) -> Mahalanobis:
+    """Λ = shrinkage·I + (1 − shrinkage)·dim·BᵀB/tr(BᵀB), on columns divided by `scale`."""
+    singular, directions = row_space(coefficients)
+    if len(singular) == 0 or shrinkage == 1:
+        return Mahalanobis.from_scale(scale)
     shares = singular**2 / np.sum(singular**2)
-    eigenvalues = shrinkage + (1 - shrinkage) * X.shape[1] * shares
-    return Mahalanobis(moments.scale, directions, eigenvalues, shrinkage)
+    eigenvalues = shrinkage + (1 - shrinkage) * len(scale) * shares
+    return Mahalanobis(scale, directions, eigenvalues, shrinkage)
+
+
+def automatic_shrinkage(explained: Array) -> float:
+    """The share that X leaves unexplained, with the best predicted columns counting most."""
+    if not explained.any():
+        return 1.0
+    return max(1 - float(explained @ explained / explained.sum()), _LEAST_SHRINKAGE)
+
+
+def regress_privileged(standardised: Array, privileged: Array) -> Ridge:
+    moments = column_moments(privileged)
+    targets = moments.standardise(privileged) * (moments.spread > 0)
+    return _fit_ridge(standardised - standardised.mean(axis=0), targets)
 
 
 def ridge_map(inputs: Array, targets: Array) -> Array:
-    """B with targets ≈ inputs·Bᵀ, for centred arrays.
+    """B with targets ≈ inputs·Bᵀ, for centred arrays."""
+    return _fit_ridge(inputs, targets).coefficients
 
-    Each target gets the ridge with the best marginal likelihood, so one that the inputs cannot
-    predict is shrunk to almost nothing.
+
+def _fit_ridge(inputs: Array, targets: Array) -> Ridge:
+    """Each target gets the ridge with the best marginal likelihood.
+
+    One that the inputs cannot predict is therefore shrunk to almost nothing.
     """
     n_rows = len(inputs)
     singular, directions = row_space(inputs)
     loadings = directions @ (inputs.T @ targets) / singular[:, None]
-    ridges = n_rows * _RIDGES[:, None]
-    kept = singular**2 / (singular**2 + ridges)
-    unexplained = np.maximum(np.sum(targets**2, axis=0) - kept @ loadings**2, 1e-300)
+    totals = np.sum(targets**2, axis=0)
+
+    kept = singular**2 / (singular**2 + n_rows * _RIDGES[:, None])
+    unexplained = np.maximum(totals - kept @ loadings**2, 1e-300)
     surprise = (n_rows - 1) * np.log(unexplained) - np.log1p(-kept).sum(axis=1, keepdims=True)
-    return np.asarray((kept[surprise.argmin(axis=0)] * loadings.T / singular) @ directions)
+    kept = kept[surprise.argmin(axis=0)]
+
+    residuals = np.maximum(totals - np.sum(kept * (2 - kept) * loadings.T**2, axis=1), 0.0)
+    freedom = np.maximum(1 - kept.sum(axis=1) / max(n_rows - 1, 1), 1e-12)
+    explained = np.maximum(totals - residuals / freedom**2, 0.0) / n_rows
+    return Ridge((kept * loadings.T / singular) @ directions, explained)
