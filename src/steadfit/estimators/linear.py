@@ -27,8 +27,9 @@ from steadfit.numerics.arrays import Array, Rows
 from steadfit.numerics.threads import blas_threads_for
 from steadfit.robust.design import Design
 from steadfit.robust.losses.base import RowLoss
+from steadfit.robust.objective import Solution
 from steadfit.robust.radius import profile_radius, radius_grid, solve_path
-from steadfit.robust.solver import Solution, solve
+from steadfit.robust.solver import solve
 
 _SEPARATED = 1e-6
 

@@ -9,7 +9,7 @@ from steadfit.geometry.mahalanobis import Mahalanobis
 from steadfit.numerics.arrays import Array, Rows
 from steadfit.robust.design import Design
 from steadfit.robust.losses.base import RowLoss
-from steadfit.robust.solver import Solution
+from steadfit.robust.objective import Solution
 
 
 @dataclass(frozen=True, eq=False)

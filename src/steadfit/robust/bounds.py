@@ -95,7 +95,7 @@ def tilt_cost(loss: RowLoss, tilt: Array, norm: float, shares: Array | None = No
     if loss.n_scores == 1:
         return lengths(pull[..., 0, :], norm)
     shares = np.zeros((len(contrasts), tilt.shape[-2])) if shares is None else shares
-    # Over all pairs of classes, the contrasts divided by the number of classes undo their transpose.
+    # Over all pairs of classes, contrasts / n_scores undoes the contrasts' transpose.
     split = shares + contrasts @ (pull - contrasts.T @ shares) / loss.n_scores
     return np.asarray(lengths(split, norm).sum(axis=-1))
 

@@ -1,137 +1,160 @@
 """The Newton system of a loss plus a penalty: factorised when small, matrix-free when large."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import LinAlgError, cho_factor, cho_solve
+from scipy.linalg.lapack import dpotrf, dpotrs
 
 from steadfit.numerics.arrays import Array, row_blocks
 from steadfit.numerics.descent import conjugate_gradients
 from steadfit.robust.design import Design
 from steadfit.robust.losses.base import Expansion
-from steadfit.robust.penalties import PenaltyExpansion
+from steadfit.robust.penalty import PenaltyExpansion
 
-_ALWAYS_FACTORISE = 320
-_NEVER_FACTORISE = 2500
-_JITTER = 1e-13
+_SMALL = 320  # a system this size is always factorised
+_LARGEST_FACTOR = 2500
+_JITTERS = (1e-15, 1e-13, 1e-11, 1e-8, 1e-4, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
 class NewtonSystem:
-    """The variables are the (columns + 1) × scores coefficients, row by row, and then the tail."""
+    """The variables are the (columns + 1) × scores coefficients, row by row, then the extras."""
 
     design: Design
     contrasts: Array
     rows: Expansion
     penalty: PenaltyExpansion
 
-    def solve(self, target: Array, damping: float) -> Array:
-        """Solve (H + damping·D)x = target, with D the columns' mean squares."""
+    def solve(self, target: Array, *, factorise: bool = False) -> Array:
+        """With `factorise`, prefer an exact solve whenever the matrix is affordable."""
         n_rows, width = self.design.rows.shape
         n_scores = self.contrasts.shape[1]
-        sizes = np.where(self.design.sizes > 0, self.design.sizes, 1.0)
-        ridge = np.full(len(target), damping)
-        ridge[: width * n_scores] *= np.repeat(sizes, n_scores)
-        tall = n_scores == 1 and width <= min(n_rows + 1, _NEVER_FACTORISE)
-        if tall or len(target) <= _ALWAYS_FACTORISE:
-            return _solve_dense(self._matrix(), ridge, target)
-        diagonal = self._diagonal()
-        ridge += _JITTER * diagonal + (diagonal == 0)
+        tall = width <= n_rows + 1 and (factorise or n_scores == 1)
+        if len(target) <= (_LARGEST_FACTOR if tall else _SMALL):
+            return _cholesky_solver(self._matrix())(target)
         return conjugate_gradients(
-            lambda change: self._multiply(change) + ridge * change,
-            lambda residual: residual / (diagonal + ridge),
-            target,
-            rtol=0.02,
-            max_iter=500,
+            self._multiply, self._preconditioner(), target, rtol=1e-4, max_iter=1000
         )
 
     def _matrix(self) -> Array:
-        design, rows, penalty, contrasts = self.design, self.rows, self.penalty, self.contrasts
-        n_scores, n_columns = contrasts.shape[1], design.n_columns
-        head = (n_columns + 1) * n_scores
-        axes = np.einsum("tcj,ck->tcjk", penalty.axes, contrasts)
-        count = penalty.gains.size
-        axes = np.hstack(
-            [
-                axes.reshape(count, head - n_scores),
-                np.zeros((count, n_scores)),
-                penalty.tail_axes.reshape(count, len(penalty.tail_slope)),
-            ]
-        )
-        matrix = (axes.T * penalty.gains.ravel()) @ axes
-        matrix[head:, head:] += penalty.tail_curvature
-        at = np.arange(head - n_scores).reshape(n_columns, n_scores)
-        outer = contrasts[:, :, None] * contrasts[:, None, :]
-        matrix[at[:, :, None], at[:, None, :]] += np.einsum("cj,ckl->jkl", penalty.diagonal, outer)
-
+        design, rows = self.design, self.rows
+        n_scores = self.contrasts.shape[1]
+        head = (design.n_columns + 1) * n_scores
+        matrix = self._penalty_matrix(head)
         for score in range(n_scores):
             own = slice(score, head, n_scores)
             matrix[own, own] += design.gram(rows.curvature[:, score])
         if rows.coupling is not None:
             for block in row_blocks(len(design.weights), head):
-                part = design.rows[block]
-                part = part.toarray() if sparse.issparse(part) else part
+                part = _dense(design.rows[block])
                 scaled = rows.coupling[block] * np.sqrt(design.weights[block, None])
                 spread = (part[:, :, None] * scaled[:, None, :]).reshape(len(part), head)
                 matrix[:head, :head] -= spread.T @ spread
+            # Adding one vector to every class changes nothing; pin that direction down.
+            at = np.arange(head).reshape(-1, n_scores)
+            pins = matrix.diagonal()[at].min(axis=1) / n_scores
+            matrix[at[:, :, None], at[:, None, :]] += np.abs(pins)[:, None, None]
         if rows.deflation is not None:
             along = design.rows.T @ rows.deflation
             matrix[:head, :head] -= np.outer(along, along)
         if rows.cross is not None:
-            extra, mixed = slice(head, head + rows.cross.shape[1]), design.pull(rows.cross)
-            matrix[:head, extra] += mixed
-            matrix[extra, :head] += mixed.T
-            matrix[extra, extra] += rows.extra_curvature
+            mixed = design.pull(rows.cross)
+            matrix[:head, head:] += mixed
+            matrix[head:, :head] += mixed.T
+            matrix[head:, head:] += rows.extra_curvature
+        return matrix
+
+    def _penalty_matrix(self, head: int) -> Array:
+        penalty, norm, contrasts = self.penalty, self.penalty.norm, self.contrasts
+        n_contrasts, n_scores = contrasts.shape
+        penalised = head - n_scores
+        axes = np.zeros((n_contrasts + 2, head + self._n_extra))
+        axes[:-2, :penalised] = (norm.axes[:, :, None] * contrasts[:, None]).reshape(
+            n_contrasts, -1
+        )
+        axes[-2, :penalised] = (norm.shared.T @ contrasts).ravel()
+        axes[-1, :penalised] = (norm.slope.T @ contrasts).ravel()
+        axes[-1, head:] = penalty.lean
+        gains = np.concatenate([penalty.s_slope * norm.gains, [-penalty.s_slope, penalty.bend]])
+        matrix = (axes.T * gains) @ axes
+        at = np.arange(penalised).reshape(-1, n_scores)
+        blocks = (norm.diagonal.T[:, None, :] * contrasts.T) @ contrasts
+        matrix[at[:, :, None], at[:, None, :]] += penalty.s_slope * blocks
         return np.asarray(matrix)
 
+    @property
+    def _n_extra(self) -> int:
+        return 0 if self.rows.cross is None else int(self.rows.cross.shape[1])
+
+    def _split(self, variables: Array) -> tuple[Array, Array]:
+        head = len(variables) - self._n_extra
+        return variables[:head].reshape(-1, self.contrasts.shape[1]), variables[head:]
+
     def _multiply(self, change: Array) -> Array:
-        design, rows, penalty, contrasts = self.design, self.rows, self.penalty, self.contrasts
-        head = len(change) - len(penalty.tail_slope)
-        coefficients, tail = change[:head].reshape(-1, contrasts.shape[1]), change[head:]
-        combined = contrasts @ coefficients[:-1].T
-        along = np.einsum("tcj,cj->tc", penalty.axes, combined) + penalty.tail_axes @ tail
-        along *= penalty.gains
-        tail_product = penalty.tail_curvature @ tail
-        tail_product += np.einsum("tc,tce->e", along, penalty.tail_axes)
-
-        scores = design.scores(coefficients)
-        slopes = rows.curvature * scores
-        if rows.coupling is not None:
-            slopes -= rows.coupling * np.einsum("ik,ik->i", rows.coupling, scores)[:, None]
-        if rows.deflation is not None:
-            slopes -= (rows.deflation / design.weights)[:, None] * (rows.deflation @ scores)
-        if rows.cross is not None:
-            extra = tail[: rows.cross.shape[1]]
-            slopes[:, 0] += rows.cross @ extra
-            tail_product[: len(extra)] += (design.weights * scores[:, 0]) @ rows.cross
-            tail_product[: len(extra)] += rows.extra_curvature @ extra
+        design, (coefficients, extra) = self.design, self._split(change)
+        slopes, in_extra = self.rows.slope_change(
+            design.weights, design.scores(coefficients), extra
+        )
+        bent, leaned = self.penalty.slope_change(self.contrasts @ coefficients[:-1].T, extra)
         product = design.pull(slopes)
-        bent = penalty.diagonal * combined + np.einsum("tc,tcj->cj", along, penalty.axes)
-        product[:-1] += bent.T @ contrasts
-        return np.concatenate([product.ravel(), tail_product])
+        product[:-1] += bent.T @ self.contrasts
+        return np.concatenate([product.ravel(), in_extra + leaned])
 
-    def _diagonal(self) -> Array:
-        design, rows, penalty = self.design, self.rows, self.penalty
-        own = rows.curvature if rows.coupling is None else rows.curvature - rows.coupling**2
-        head = design.squared_rows.T @ (design.weights[:, None] * own)
-        head[:-1] += penalty.diagonal.T @ self.contrasts**2
-        tail = np.diag(penalty.tail_curvature).copy()
-        tail += np.einsum("tc,tce->e", penalty.gains, penalty.tail_axes**2)
+    def _preconditioner(self) -> Callable[[Array], Array]:
+        """Invert each score's own block: the rows' part, plus the penalty's diagonal."""
+        rows, penalty = self.rows, self.penalty
+        curvature = rows.curvature if rows.coupling is None else rows.curvature - rows.coupling**2
+        ridges = penalty.s_slope * penalty.norm.diagonal.T @ self.contrasts**2
+        blocks = [
+            _block_solver(self.design, np.maximum(own, 0.0), ridge)
+            for own, ridge in zip(curvature.T, ridges.T, strict=True)
+        ]
+        extra_diagonal = np.full(self._n_extra, penalty.bend * penalty.lean**2 + 1e-300)
         if rows.extra_curvature is not None:
-            tail[: len(rows.extra_curvature)] += np.diag(rows.extra_curvature)
-        return np.maximum(np.concatenate([head.ravel(), tail]), 0.0)
+            extra_diagonal += rows.extra_curvature.diagonal()
+
+        def precondition(residual: Array) -> Array:
+            head, extra = self._split(residual)
+            solved = [block(part) for block, part in zip(blocks, head.T, strict=True)]
+            return np.concatenate([np.column_stack(solved).ravel(), extra / extra_diagonal])
+
+        return precondition
 
 
-def _solve_dense(matrix: Array, ridge: Array, target: Array) -> Array:
-    """Cholesky, with just enough jitter to get past collinear columns."""
-    diagonal = np.abs(matrix.diagonal()) + ridge
+def _block_solver(design: Design, curvature: Array, ridge: Array) -> Callable[[Array], Array]:
+    """Invert ZᵀHZ + diag(ridge) through the shorter side of Z, or failing that its diagonal."""
+    (n_rows, width), masses = design.rows.shape, design.weights * curvature
+    if width <= min(n_rows + 1, _LARGEST_FACTOR):
+        return _cholesky_solver(design.gram(curvature) + np.diag(np.append(ridge, 0.0)))
+    own = design.squared_rows.T @ masses
+    ridge = np.maximum(np.append(ridge, own[-1]), 1e-11 * own + 1e-100)
+    if n_rows > _LARGEST_FACTOR:
+        return lambda residual: np.asarray(residual / (own + ridge))
+    scaled = design.rows * np.sqrt(masses)[:, None] * ridge**-0.5
+    inner = _cholesky_solver(_dense(scaled @ scaled.T) + np.eye(n_rows))
+
+    def by_woodbury(residual: Array) -> Array:
+        whitened = residual * ridge**-0.5
+        return np.asarray((whitened - scaled.T @ inner(scaled @ whitened)) * ridge**-0.5)
+
+    return by_woodbury
+
+
+def _cholesky_solver(matrix: Array) -> Callable[[Array], Array]:
+    """Factorise, with just enough jitter to get past collinear columns."""
+    diagonal = np.abs(matrix.diagonal())
     diagonal[diagonal == 0] = 1.0
-    for jitter in _JITTER * 100.0 ** np.arange(8):
+    for jitter in _JITTERS:
         np.fill_diagonal(matrix, diagonal * (1 + jitter))
-        try:
-            factor = cho_factor(matrix, check_finite=False)
-        except LinAlgError:
-            continue
-        return np.asarray(cho_solve(factor, target, check_finite=False))
-    return np.asarray(target / diagonal)
+        factor, failed = dpotrf(matrix.T, lower=True, clean=False)
+        if not failed:
+            break
+    else:
+        return lambda target: np.asarray(target / diagonal)
+    return lambda target: np.asarray(dpotrs(factor, target, lower=True)[0])
+
+
+def _dense(matrix: Array) -> Array:
+    return np.asarray(sparse.csr_array(matrix).toarray() if sparse.issparse(matrix) else matrix)

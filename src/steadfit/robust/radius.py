@@ -10,10 +10,12 @@ from steadfit.numerics.arrays import Array, row_blocks
 from steadfit.robust.bounds import tilt_cost
 from steadfit.robust.design import Design
 from steadfit.robust.losses.base import Budget, RowLoss
-from steadfit.robust.solver import Solution, null_model, solve
+from steadfit.robust.objective import Solution
+from steadfit.robust.solver import is_smooth, null_model, solve
 
 N_RADII = 20
 _N_DRAWS = 4000
+_PATH_TOL = 1e-3
 
 
 def critical_radius(design: Design, loss: RowLoss) -> float:
@@ -35,15 +37,15 @@ def radius_grid(design: Design, loss: RowLoss, n_rows: float, ceiling: float = n
 
 def solve_path(design: Design, loss: RowLoss, radii: Array, max_iter: int) -> list[Solution]:
     """Solutions along a `radius_grid`, exact enough to rank the radii."""
-    smooth = loss.start_is_exact and design.norm == 2 and loss.n_scores == 1
-    # A smooth problem's gap is about the square root of its real error.
-    tol = 3e-3 if smooth else 1e-4
+    smooth = is_smooth(design, loss)
     path: list[Solution] = []
     for radius in radii:
         start = path[-1] if path else None
         if smooth and len(path) > 2 and path[-3].coefficients[:-1].any():
             start = _extrapolated(*path[-3:], loss)
-        path.append(solve(design, loss, float(radius), tol=tol, max_iter=max_iter, start=start))
+        path.append(
+            solve(design, loss, radius, tol=_PATH_TOL, max_iter=max_iter, start=start, prove=False)
+        )
     return path
 
 
@@ -75,13 +77,9 @@ def profile_radius(
     """
 
     def quantile(model: Solution) -> float:
-        plain, scores = loss.plain(), design.scores(model.coefficients)
-        multipliers = model.row_multipliers
-        if multipliers is None:
-            multipliers = plain.first_multipliers()
-        slopes = plain.expand(scores, model.extra[: plain.n_extra], multipliers, 1e-9).slope
+        slopes = model.slopes
         tilts = _gaussian_tilts(design, slopes * (design.weights / np.sqrt(counts))[:, None], rng)
-        needed = np.concatenate([tilt_cost(plain, block, design.norm) for block in tilts])
+        needed = np.concatenate([tilt_cost(loss, block, design.norm) for block in tilts])
         radius = float(np.quantile(needed, confidence)) * design.unit
         if loss.budget is Budget.SQUARED:
             radius /= float(np.sqrt(design.weights @ slopes[:, 0] ** 2)) or 1.0

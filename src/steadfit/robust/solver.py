@@ -1,72 +1,42 @@
-"""The one solver for every Wasserstein model: Newton's method, with multipliers for the kinks.
+"""The one solver for every Wasserstein model: Newton's method, stopped by a duality gap.
 
-A smooth problem needs Newton steps alone. Otherwise each kink is rounded, the rounded problem is
-solved, and the rounding is re-centred and narrowed (the method of multipliers). Either way the
-solver stops only on a duality gap. `docs/maths.md` has the derivation.
+A smooth problem is solved as it stands. Otherwise every kink is rounded, and Newton's method
+follows the solution as the rounding narrows. `docs/maths.md` has the derivation.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from steadfit.numerics.arrays import Array
-from steadfit.numerics.descent import line_search
 from steadfit.robust.bounds import DualPoint, sensitivity, upper_bound
 from steadfit.robust.design import Design
-from steadfit.robust.losses.base import Budget, Expansion, RowLoss
-from steadfit.robust.newton import NewtonSystem
-from steadfit.robust.penalties import ConePenalty, Penalty, PenaltyExpansion, SmoothPenalty
+from steadfit.robust.losses.base import Budget, RowLoss
+from steadfit.robust.objective import NEGLIGIBLE, Objective, Point, Solution
+from steadfit.robust.smoothing import Rounding
 
-_NARROW = 0.3
-_NARROWEST = 1e-6
-_WARM_WIDTH = 0.1
-_NEGLIGIBLE = 1e-12  # an absolute gap for optima at 0; the losses start near 1
-_SMOOTH_PATIENCE = 100
+_COLD_WIDTH, _WARM_WIDTH = 0.3, 0.01  # as shares of the objective
+_NARROW = 0.1
+_SMOOTH_PATIENCE = 60
 
 
-@dataclass(frozen=True, eq=False)
-class Solution:
-    """A model on a `Design`, in the loss's own units."""
-
-    coefficients: Array  # (columns + 1, scores); the last row holds the intercepts
-    extra: Array
-    objective: float
-    lower_bound: float
-    n_iter: int = 0
-    row_multipliers: Array | None = None
-    penalty_multipliers: tuple[Array, ...] = ()
-
-    def within(self, tol: float) -> bool:
-        return bool(self.objective - self.lower_bound <= tol * self.objective + _NEGLIGIBLE)
-
-
-@dataclass(frozen=True, eq=False)
-class _Point:
-    variables: Array
-    scores: Array
-    rows: Expansion
-    penalty: PenaltyExpansion
-
-    @property
-    def value(self) -> float:
-        return self.rows.value + self.penalty.value
+def is_smooth(design: Design, loss: RowLoss) -> bool:
+    """Whether the objective is smooth away from β = 0."""
+    return loss.is_smooth and design.norm == 2 and loss.n_scores == 1
 
 
 def null_model(design: Design, loss: RowLoss) -> tuple[Solution, DualPoint]:
     """The best model that ignores the columns, and the dual point that says when it is optimal."""
     intercepts, extra = loss.start()
-    multipliers, width = loss.first_multipliers(), loss.kink_width
-    if not loss.start_is_exact:
+    if not loss.is_smooth:
         loss = loss.plain()
-        bare = solve(design.keeping(np.empty(0, np.intp)), loss, 0.0, tol=1e-9, max_iter=200)
-        intercepts, extra, width = bare.coefficients[-1], bare.extra, 1.0
-        multipliers = (
-            loss.first_multipliers() if bare.row_multipliers is None else bare.row_multipliers
-        )
+        bare = solve(design.keeping(np.empty(0, np.intp)), loss, 0.0, tol=1e-6, max_iter=200)
+        intercepts, extra = bare.coefficients[-1], bare.extra
     coefficients = np.vstack([np.zeros((design.n_columns, loss.n_scores)), intercepts])
     scores = np.tile(intercepts, (len(design.weights), 1))
-    dual = DualPoint.of(design, loss, scores, extra, loss.expand(scores, extra, multipliers, width))
-    return Solution(coefficients, extra, loss.mean(scores, extra), max(dual.height, 0.0)), dual
+    objective = loss.mean(scores, extra)
+    local = loss.expand(scores, extra, 0.0 if loss.is_smooth else 1e-4 * objective + NEGLIGIBLE)
+    dual = DualPoint.of(design, loss, scores, extra, local)
+    return Solution(coefficients, extra, local.slope, objective, 0.0), dual
 
 
 def solve(
@@ -77,39 +47,37 @@ def solve(
     tol: float,
     max_iter: int,
     start: Solution | None = None,
+    prove: bool = True,
 ) -> Solution:
-    """Minimise the worst-case loss over the ball of `radius`, in the units of the X given."""
-    radius /= design.unit
-    if radius == 0:
-        loss = loss.plain()
-        return _Descent(design, loss, SmoothPenalty(0.0, loss.budget), 0.0).run(None, tol, max_iter)
+    """Minimise the worst-case loss over the ball of `radius`, in the units of the X given.
 
+    Without `prove`, a smooth problem stops on Newton's own estimate, and its bound is that.
+    """
+    radius /= design.unit
+    loss = loss if radius > 0 else loss.plain()
+    objective, smooth = Objective(design, loss, radius), is_smooth(design, loss)
     if start is not None and not start.coefficients[:-1].any():
         start = None
-    spent = 0
-    if loss.start_is_exact:
-        smooth = design.norm == 2 and loss.n_scores == 1
-        if start is None:
-            null, dual = null_model(design, loss)
-            null = replace(null, lower_bound=dual.lower_bound(radius, 0.0))
-            if dual.needed <= radius or null.within(tol):
-                return null
-            start = _first_step(design, loss, radius, null, dual) if smooth else None
-        if smooth:
-            descent = _Descent(design, loss, SmoothPenalty(radius, loss.budget), radius)
-            start = descent.run(start, tol, min(max_iter, _SMOOTH_PATIENCE))
-            spent = start.n_iter
-            if start.within(tol) or spent == max_iter:
-                return start
-    descent = _Descent(design, loss, ConePenalty(radius, loss.budget, design.norm), radius)
-    solution = descent.run(start, tol, max_iter - spent)
-    return replace(solution, n_iter=spent + solution.n_iter)
+    guess, spent = start, 0
+    if loss.is_smooth and start is None:
+        null, dual = null_model(design, loss)
+        guess = replace(null, lower_bound=dual.lower_bound(radius, 0.0))
+        if dual.needed <= radius or guess.within(tol):
+            return guess
+        if smooth and radius > 0:
+            guess = _first_step(objective, guess, dual)
+    if guess is not None and loss.is_smooth and (smooth or radius == 0):
+        found = _descend(objective, guess, tol, min(max_iter, _SMOOTH_PATIENCE), prove)
+        spent = found.n_iter
+        if found.within(tol) or spent == max_iter:
+            return found
+    found = _follow_rounding(objective, start, tol, max_iter - spent)
+    return replace(found, n_iter=spent + found.n_iter)
 
 
-def _first_step(
-    design: Design, loss: RowLoss, radius: float, null: Solution, dual: DualPoint
-) -> Solution:
+def _first_step(objective: Objective, null: Solution, dual: DualPoint) -> Solution:
     """Get below the null model's objective, so that no descent can return to the kink at β = 0."""
+    design, loss, radius = objective.design, objective.loss, objective.radius
     steepness = float(np.linalg.norm(dual.tilt))
     direction = np.vstack([-dual.tilt / steepness, 0.0])
     change = design.scores(direction)
@@ -125,129 +93,85 @@ def _first_step(
     return replace(null, coefficients=null.coefficients + step * direction, extra=extra)
 
 
-class _Descent:
-    def __init__(self, design: Design, loss: RowLoss, penalty: Penalty, radius: float) -> None:
-        self._design, self._loss, self._penalty, self._radius = design, loss, penalty, radius
-        self._contrasts = loss.contrasts()
-        self._head = (design.n_columns + 1) * loss.n_scores
-        self._row_multipliers = loss.first_multipliers()
-        self._penalty_multipliers = penalty.first_multipliers(
-            (len(self._contrasts), design.n_columns)
-        )
-        self._has_kinks = loss.kink_width > 0 or bool(self._penalty_multipliers)
-        self._width = 1.0
+def _descend(
+    objective: Objective, start: Solution, tol: float, max_iter: int, prove: bool
+) -> Solution:
+    """Plain Newton steps. They give up where the objective turns out to have a kink."""
+    point = objective.point(start.coefficients, start.extra, Rounding())
+    for n_iter in range(1, max_iter + 1):
+        direction, slope = objective.newton_direction(point)
+        step, reached = objective.search(point, direction)
+        last, point = point, reached or point
+        stuck = step < 1e-3 or objective.loss.has_kink(objective.split(point.variables)[1])
+        close = -slope <= 3 * tol * point.value + NEGLIGIBLE
+        if close and not (stuck or prove):
+            coefficients, extra = objective.split(point.variables)
+            return Solution(coefficients, extra, point.rows.slope, point.value, point.value, n_iter)
+        if close or stuck or n_iter == max_iter:
+            found = objective.solution(point, objective.lower_bound(point, last, direction))
+            if stuck or found.within(tol):
+                break
+    return replace(found, n_iter=n_iter)
 
-    def run(self, start: Solution | None, tol: float, max_iter: int) -> Solution:
-        point = self._first_point(start)
-        best = self._assess(point) if max_iter == 0 else None
-        caution = 0.1 if self._has_kinks else 0.0
-        n_iter = 0
-        while n_iter < max_iter and not (best and best.within(tol)):
-            n_iter += 1
-            gradient = self._gradient(point)
-            system = NewtonSystem(self._design, self._contrasts, point.rows, point.penalty)
-            direction = system.solve(-gradient, caution * float(np.linalg.norm(gradient)))
-            decrement = -float(gradient @ direction)
-            step, reached = self._search(point, direction, -decrement)
-            point = reached or point
-            if self._has_kinks:
-                # Damp harder while steps keep running into kinks that the Hessian did not see.
-                caution = min(caution * 4, 1e3) if step < 0.3 else max(caution / 3, 1e-8)
-                ripe = decrement <= 0.1 * self._movement(point)
-            else:
-                ripe = decrement <= 30 * tol * point.value
-            if ripe or reached is None or n_iter == max_iter or decrement <= 1e-3 * _NEGLIGIBLE:
-                best = _combined(best, self._assess(point))
-                if self._has_kinks:
-                    point = self._recentred(point)
-                elif reached is None:
-                    break
-        assert best is not None
-        return replace(best, n_iter=n_iter)
 
-    def _first_point(self, start: Solution | None) -> _Point:
-        loss = self._loss
-        if start is None:
-            intercepts, extra = loss.start()
-            zeros = np.zeros((self._design.n_columns, loss.n_scores))
-            coefficients = np.vstack([zeros, intercepts])
-        else:
-            coefficients, extra = start.coefficients, start.extra
-            if start.row_multipliers is not None:
-                self._row_multipliers, self._width = start.row_multipliers, _WARM_WIDTH
-            if start.penalty_multipliers and self._penalty_multipliers:
-                self._penalty_multipliers, self._width = start.penalty_multipliers, _WARM_WIDTH
-        bound = [sensitivity(loss, coefficients, self._design.norm)] if self._penalty.n_own else []
-        variables = np.concatenate([coefficients.ravel(), extra, bound])
-        return self._at(variables, self._design.scores(coefficients))
+def _follow_rounding(
+    objective: Objective, start: Solution | None, tol: float, max_iter: int
+) -> Solution:
+    point = _starting_point(objective, start)
+    previous: Point | None = None
+    best: Solution | None = None
+    steps_at_width = 0
+    # Each row and coefficient holds one part of the rounding, and any one can be off centre.
+    closeness = 1 / (len(point.scores) + len(point.variables))
+    for n_iter in range(1, max_iter + 1):
+        direction, slope = objective.newton_direction(point, factorise=tol < 1e-4)
+        reached = objective.search(point, direction)[1]
+        last, point, steps_at_width = point, reached or point, steps_at_width + 1
+        # The last width must be solved well enough for its duals to bound the optimum.
+        final = point.width <= 0.02 * (tol * abs(point.value) + NEGLIGIBLE)
+        centred = -slope <= closeness * point.width or (point.value < 0 and not final)
+        if not (centred or reached is None or n_iter == max_iter):
+            if 0 < 10 * point.penalty.s_slope * point.rounding.of_norm < point.width:
+                point = _rerounded(objective, point, point.width)
+            continue
+        bound = objective.lower_bound(point, last, direction)
+        best = _combined(best, objective.solution(point, bound, snap=True))
+        if final and not best.within(tol):
+            best = _combined(best, objective.solution(point, bound))
+        if best.within(tol) or (final and (reached is None or steps_at_width > 30)):
+            break
+        if not final:
+            narrower = _rerounded(objective, point, point.width * _NARROW)
+            if previous is not None:  # the solution moves in proportion to the width
+                onward = _NARROW * (point.variables - previous.variables)
+                narrower = objective.search(narrower, onward)[1] or narrower
+            previous, point, steps_at_width = point, narrower, 0
+    assert best is not None
+    return replace(best, n_iter=n_iter)
 
-    def _split(self, variables: Array) -> tuple[Array, Array]:
-        return variables[: self._head].reshape(-1, self._loss.n_scores), variables[self._head :]
 
-    def _at(self, variables: Array, scores: Array) -> _Point:
-        coefficients, tail = self._split(variables)
-        loss, combined = self._loss, self._contrasts @ coefficients[:-1].T
-        width = self._width * loss.kink_width
-        rows = loss.expand(scores, tail[: loss.n_extra], self._row_multipliers, width)
-        penalty = self._penalty.expand(combined, tail, self._penalty_multipliers, self._width)
-        return _Point(variables, scores, rows, penalty)
-
-    def _tail_gradient(self, point: _Point) -> Array:
-        tail = point.penalty.tail_slope.copy()
-        if point.rows.extra_slope is not None:
-            tail[: self._loss.n_extra] += self._design.weights @ point.rows.extra_slope
-        return tail
-
-    def _gradient(self, point: _Point) -> Array:
-        head = self._design.pull(point.rows.slope)
-        head[:-1] += point.penalty.slope.T @ self._contrasts
-        return np.concatenate([head.ravel(), self._tail_gradient(point)])
-
-    def _search(self, point: _Point, direction: Array, slope: float) -> tuple[float, _Point | None]:
-        if not slope < 0:
-            return 0.0, None
-        coefficients, tail = self._split(direction)
-        change, combined = self._design.scores(coefficients), self._contrasts @ coefficients[:-1].T
-        weighted_change = self._design.weights[:, None] * change
-
-        def evaluate(step: float) -> tuple[float, float, _Point]:
-            trial = self._at(point.variables + step * direction, point.scores + step * change)
-            rate = np.vdot(trial.rows.slope, weighted_change) + np.vdot(
-                trial.penalty.slope, combined
-            )
-            return trial.value, float(rate + self._tail_gradient(trial) @ tail), trial
-
-        return line_search(evaluate, point.value, slope, longest=64.0)
-
-    def _movement(self, point: _Point) -> float:
-        """What re-centring is worth, and so how exactly the rounded problem deserves solving."""
-        rows = float(self._design.weights @ point.rows.support) - point.rows.value
-        return max(rows, 0.0) + point.penalty.movement
-
-    def _recentred(self, point: _Point) -> _Point:
-        if point.rows.multipliers is not None:
-            self._row_multipliers = point.rows.multipliers
-        self._penalty_multipliers = point.penalty.multipliers
-        self._width = max(self._width * _NARROW, _NARROWEST)
-        return self._at(point.variables, point.scores)
-
-    def _assess(self, point: _Point) -> Solution:
-        design, loss = self._design, self._loss
-        coefficients, tail = self._split(point.variables)
-        extra, scores, vanishes = tail[: loss.n_extra], point.scores, point.penalty.vanishes
-        dual = DualPoint.of(design, loss, scores, extra, point.rows, point.penalty.slope)
-        if vanishes is not None and vanishes.any():
-            coefficients = coefficients * np.append(~vanishes, True)[:, None]
-            scores = design.scores(coefficients)
+def _starting_point(objective: Objective, start: Solution | None) -> Point:
+    design, loss = objective.design, objective.loss
+    if start is None:
+        intercepts, extra = loss.start()
+        coefficients = np.vstack([np.zeros((design.n_columns, loss.n_scores)), intercepts])
+        width = _COLD_WIDTH * loss.plain().mean(design.scores(coefficients), extra) + NEGLIGIBLE
+    else:
+        coefficients, extra = start.coefficients, start.extra
+        width = _WARM_WIDTH * start.objective + NEGLIGIBLE
+    if loss.budget is Budget.SQUARED:
         s = sensitivity(loss, coefficients, design.norm)
-        return Solution(
-            coefficients,
-            extra,
-            upper_bound(loss, scores, extra, s, self._radius),
-            dual.lower_bound(self._radius, s),
-            row_multipliers=point.rows.multipliers,
-            penalty_multipliers=point.penalty.multipliers,
-        )
+        extra = np.maximum(extra, width + objective.radius * s / 2)
+    return objective.point(coefficients, extra, Rounding(width, width / (objective.radius or 1.0)))
+
+
+def _rerounded(objective: Objective, point: Point, width: float) -> Point:
+    """Round the norm so that, at the price now put on it, as much is at stake as in the rows."""
+    of_norm = width / (point.penalty.s_slope or 1.0)
+    if objective.loss.budget is not Budget.LINEAR:
+        # That price is an estimate which lags, so do not widen by much on its word.
+        of_norm = min(of_norm, 3 * point.rounding.of_norm)
+    return objective.at(point.variables, point.scores, Rounding(width, of_norm))
 
 
 def _combined(old: Solution | None, new: Solution) -> Solution:

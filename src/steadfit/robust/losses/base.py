@@ -29,12 +29,23 @@ class Expansion:
     support: Array  # (rows,)
     slope: Array  # (rows, scores)
     curvature: Array  # (rows, scores)
-    multipliers: Array | None = None
     extra_slope: Array | None = None  # (rows, extras)
     cross: Array | None = None  # (rows, extras): the mixed derivative with the only score
     extra_curvature: Array | None = None  # (extras, extras), of the weighted mean
     coupling: Array | None = None  # (rows, scores)
     deflation: Array | None = None  # (rows,): v, where vvᵀ comes off the mean's Hessian
+
+    def slope_change(self, weights: Array, scores: Array, extra: Array) -> tuple[Array, Array]:
+        """How each row's slopes, and the mean slope in the extras, follow a small move."""
+        slopes = self.curvature * scores
+        if self.coupling is not None:
+            slopes -= self.coupling * np.einsum("ik,ik->i", self.coupling, scores)[:, None]
+        if self.deflation is not None:
+            slopes -= (self.deflation / weights)[:, None] * (self.deflation @ scores)
+        if self.cross is None or self.extra_curvature is None:
+            return slopes, np.empty(0)
+        slopes[:, 0] += self.cross @ extra
+        return slopes, (weights * scores[:, 0]) @ self.cross + self.extra_curvature @ extra
 
 
 class RowLoss(ABC):
@@ -43,8 +54,9 @@ class RowLoss(ABC):
     budget = Budget.LINEAR
     n_scores = 1
     n_extra = 0
-    kink_width = 1.0  # the first smoothing width, in units of score; 0 for a smooth loss
-    start_is_exact = False  # whether `start` is the best model that ignores the columns
+    # Whether the loss is smooth almost wherever a solver goes, and `start` is exactly the best model
+    # that ignores the columns.
+    is_smooth = False
     score_origin, score_unit = 0.0, 1.0  # the user's prediction is origin + unit·score
 
     def __init__(self, weights: Array) -> None:
@@ -55,8 +67,8 @@ class RowLoss(ABC):
         """The exact loss of each row."""
 
     @abstractmethod
-    def expand(self, scores: Array, extra: Array, multipliers: Array, width: float) -> Expansion:
-        """Round each kink over `width`, centred where `multipliers` put it."""
+    def expand(self, scores: Array, extra: Array, width: float) -> Expansion:
+        """Round each kink over `width`, which may be 0 if the loss `is_smooth`."""
 
     @abstractmethod
     def steepest(self, scores: Array, extra: Array, gains: Array) -> tuple[Array, Array]:
@@ -73,9 +85,6 @@ class RowLoss(ABC):
         """Intercepts and extra variables to begin from."""
         return np.zeros(self.n_scores), np.zeros(self.n_extra)
 
-    def first_multipliers(self) -> Array:
-        return np.zeros(len(self.weights))
-
     def contrasts(self) -> Array:
         """The combinations of the scores' coefficients whose largest dual norm is s."""
         return np.ones((1, 1))
@@ -84,42 +93,13 @@ class RowLoss(ABC):
         """Groups of rows whose slopes, rescaled group by group, can cancel in the intercepts."""
         return np.asarray(local.slope[:, 0] > 0, dtype=np.intp)
 
+    def has_kink(self, extra: Array) -> bool:
+        """Whether Newton's method needs rounding here."""
+        return not self.is_smooth
+
     def plain(self) -> "RowLoss":
         """The loss of rows that nobody moves."""
         return self
 
     def in_user_units(self, objective: float) -> float:
         return objective
-
-
-@dataclass(frozen=True, eq=False)
-class Ramp:
-    """max of q·x over low ≤ q ≤ high, with q held near its previous value."""
-
-    slope: Array
-    support: Array
-    smoothed: Array
-    curvature: Array
-
-
-def ramp(
-    x: Array, previous: Array, width: float, low: float = 0.0, high: float = 1.0, bend: float = 0.0
-) -> Ramp:
-    """A positive `bend` also charges bend·q²/2, which gives Huber's loss."""
-    wanted = (x + width * previous) / (width + bend)
-    slope = np.minimum(np.maximum(wanted, low), high)
-    support = slope * (x - bend / 2 * slope if bend else x)
-    smoothed = support - width / 2 * (slope - previous) ** 2
-    return Ramp(slope, support, smoothed, (slope == wanted) / (width + bend))
-
-
-def softplus_and_sigmoid(x: Array) -> tuple[Array, Array, Array]:
-    """log(1 + eˣ) and its first two derivatives, from one exponential."""
-    small = np.exp(-np.abs(x))
-    larger_share = 1 / (1 + small)
-    smaller_share = small * larger_share
-    return (
-        np.maximum(x, 0.0) + np.log1p(small),
-        np.where(x > 0, larger_share, smaller_share),
-        larger_share * smaller_share,
-    )

@@ -4,14 +4,14 @@ import numpy as np
 from scipy.special import logit
 
 from steadfit.numerics.arrays import Array
-from steadfit.robust.losses.base import Expansion, RowLoss, softplus_and_sigmoid
+from steadfit.robust.losses.base import Expansion, RowLoss
+from steadfit.robust.smoothing import softplus_and_sigmoid
 
 
 class CumulativeLogit(RowLoss):
     """The first threshold is held at 0, since the intercept shifts them all; the rest are extra."""
 
-    kink_width = 0.0
-    start_is_exact = True
+    is_smooth = True
 
     def __init__(self, ranks: Array, weights: Array, n_classes: int) -> None:
         super().__init__(weights)
@@ -23,7 +23,7 @@ class CumulativeLogit(RowLoss):
     def values(self, scores: Array, extra: Array) -> Array:
         return np.asarray(-log_probabilities(scores[:, 0], self._thresholds(extra), self.ranks))
 
-    def expand(self, scores: Array, extra: Array, multipliers: Array, width: float) -> Expansion:
+    def expand(self, scores: Array, extra: Array, width: float) -> Expansion:
         edges = _with_open_ends(self._thresholds(extra))
         widths = np.diff(edges)
         if widths.min() <= 0:

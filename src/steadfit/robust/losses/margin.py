@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit.numerics.arrays import Array
-from steadfit.robust.losses.base import Budget, Expansion, RowLoss, ramp, softplus_and_sigmoid
-from steadfit.robust.losses.logistic_shift import ShiftedLogistic
+from steadfit.robust.losses.base import Budget, Expansion, RowLoss
+from steadfit.robust.losses.logistic_shift import lesser_share
+from steadfit.robust.smoothing import rounded_ramp, softplus_and_sigmoid
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +19,6 @@ class _Derivatives:
     support: Array
     m: Array
     mm: Array
-    multipliers: Array | None = None
     a_ma_aa: tuple[Array, Array, Array] | None = None
 
 
@@ -36,7 +36,7 @@ class MarginLoss(RowLoss):
         """The δ that maximises ℓ(m − δ) − δ²/4u."""
 
     @abstractmethod
-    def _derivatives(self, m: Array, extra: Array, previous: Array, width: float) -> _Derivatives:
+    def _derivatives(self, m: Array, extra: Array, width: float) -> _Derivatives:
         pass
 
     def margins(self, scores: Array) -> Array:
@@ -56,8 +56,8 @@ class MarginLoss(RowLoss):
         asymptote = self.of_margins(far) + far - margins
         return -self.signs[:, None], self.of_margins(margins) - asymptote
 
-    def expand(self, scores: Array, extra: Array, multipliers: Array, width: float) -> Expansion:
-        rows = self._derivatives(self.margins(scores), extra, multipliers, width)
+    def expand(self, scores: Array, extra: Array, width: float) -> Expansion:
+        rows = self._derivatives(self.margins(scores), extra, width)
         extra_slope = cross = extra_curvature = None
         if rows.a_ma_aa is not None:
             a, ma, aa = rows.a_ma_aa
@@ -68,7 +68,6 @@ class MarginLoss(RowLoss):
             rows.support,
             (self.signs * rows.m)[:, None],
             rows.mm[:, None],
-            rows.multipliers,
             extra_slope,
             cross,
             extra_curvature,
@@ -76,14 +75,14 @@ class MarginLoss(RowLoss):
 
 
 class Logistic(MarginLoss):
-    kink_width = 0.0
-    start_is_exact = True
+    is_smooth = True
 
     def of_margins(self, margins: Array) -> Array:
         return np.asarray(np.maximum(-margins, 0.0) + np.log1p(np.exp(-np.abs(margins))))
 
     def worst_drop(self, margins: Array, u: float) -> Array:
-        return 2 * u * ShiftedLogistic.solve(margins, u, np.zeros(len(margins)), 0.0).pull
+        lesser = lesser_share(np.abs(u - margins), u)[0]
+        return np.asarray(2 * u * np.where(margins < u, 1 - lesser, lesser))
 
     def start(self) -> tuple[Array, Array]:
         positive, negative = self.weights @ (self.signs > 0), self.weights @ (self.signs < 0)
@@ -92,7 +91,7 @@ class Logistic(MarginLoss):
     def plain(self) -> "Logistic":
         return Logistic(self.signs, self.weights)
 
-    def _derivatives(self, m: Array, extra: Array, previous: Array, width: float) -> _Derivatives:
+    def _derivatives(self, m: Array, extra: Array, width: float) -> _Derivatives:
         loss, pull, bend = softplus_and_sigmoid(-m)
         return _Derivatives(loss, loss, -pull, bend)
 
@@ -107,19 +106,21 @@ class Hinge(MarginLoss):
     def plain(self) -> "Hinge":
         return Hinge(self.signs, self.weights)
 
-    def _derivatives(self, m: Array, extra: Array, previous: Array, width: float) -> _Derivatives:
-        kink = ramp(1 - m, previous, width)
-        return _Derivatives(kink.smoothed, kink.support, -kink.slope, kink.curvature, kink.slope)
+    def _derivatives(self, m: Array, extra: Array, width: float) -> _Derivatives:
+        kink = rounded_ramp(1 - m, width)
+        return _Derivatives(kink.value, kink.slope * (1 - m), -kink.slope, kink.curvature)
 
 
 class _LabelsMayFlip(MarginLoss):
     """max(ℓ(m), ℓ(−m) − λκ), where λ is the price of a unit of transport."""
 
+    budget = Budget.PRICED
+    n_extra = 1
+    is_smooth = False
+
     def __init__(self, signs: Array, weights: Array, label_cost: float) -> None:
         super().__init__(signs, weights)
         self.label_cost = label_cost
-        self.budget, self.n_extra = Budget.PRICED, 1
-        self.kink_width, self.start_is_exact = 1.0, False
 
     def values(self, scores: Array, extra: Array) -> Array:
         margins = self.margins(scores)
@@ -130,44 +131,39 @@ class _LabelsMayFlip(MarginLoss):
 class LogisticWithFlips(_LabelsMayFlip, Logistic):
     """Since ℓ(−m) = ℓ(m) + m, this is ℓ(m) + (m − λκ)₊."""
 
-    def _derivatives(self, m: Array, extra: Array, previous: Array, width: float) -> _Derivatives:
+    def _derivatives(self, m: Array, extra: Array, width: float) -> _Derivatives:
         loss, pull, bend = softplus_and_sigmoid(-m)
         cost = self.label_cost
-        flip = ramp(m - cost * extra[0], previous, width)
+        gain = m - cost * extra[0]
+        flip = rounded_ramp(gain, width)
         return _Derivatives(
-            loss + flip.smoothed,
-            loss + flip.support,
+            loss + flip.value,
+            loss + flip.slope * gain,
             flip.slope - pull,
             bend + flip.curvature,
-            flip.slope,
             (-cost * flip.slope, -cost * flip.curvature, cost**2 * flip.curvature),
         )
 
 
 class HingeWithFlips(_LabelsMayFlip, Hinge):
-    """max(0, 1 − m, 1 + m − λκ). The last two pieces' multipliers lie in a triangle."""
+    """(1 − m + (2m − λκ)₊)₊."""
 
-    def first_multipliers(self) -> Array:
-        return np.zeros((2, len(self.weights)))
-
-    def _derivatives(self, m: Array, extra: Array, previous: Array, width: float) -> _Derivatives:
+    def _derivatives(self, m: Array, extra: Array, width: float) -> _Derivatives:
         cost = self.label_cost
-        pieces = np.stack([1 - m, 1 + m - cost * extra[0]])
-        wanted = previous + pieces / width
-        inside = np.maximum(wanted, 0.0)
-        full = inside.sum(axis=0) > 1
-        split = np.clip((wanted[0] - wanted[1] + 1) / 2, 0.0, 1.0)
-        shares = np.where(full, [split, 1 - split], inside)
-        kept, flipped = (~full & (wanted > 0)) / width
-        traded = (full & (split > 0) & (split < 1)) / (2 * width)
-        support = np.sum(shares * pieces, axis=0)
+        gain = 2 * m - cost * extra[0]
+        flip = rounded_ramp(gain, width)
+        kink = rounded_ramp(1 - m + flip.value, width)
+        in_m, in_a, inner = 2 * flip.slope - 1, -cost * flip.slope, kink.slope * flip.curvature
         return _Derivatives(
-            support - width / 2 * np.sum((shares - previous) ** 2, axis=0),
-            support,
-            shares[1] - shares[0],
-            kept + flipped + 4 * traded,
-            shares,
-            (-cost * shares[1], -cost * (flipped + 2 * traded), cost**2 * (flipped + traded)),
+            kink.value,
+            kink.slope * (1 - m + flip.slope * gain),
+            kink.slope * in_m,
+            kink.curvature * in_m**2 + 4 * inner,
+            (
+                kink.slope * in_a,
+                kink.curvature * in_m * in_a - 2 * cost * inner,
+                kink.curvature * in_a**2 + cost**2 * inner,
+            ),
         )
 
 
@@ -182,27 +178,44 @@ class _SquaredCost(MarginLoss):
 
 
 class LogisticOrderTwo(_SquaredCost, Logistic):
-    kink_width = 0.02  # there is a kink only when u > 2, so barely smooth it
+    """w/2 + χ(|w|, u) with w = u − m, where χ is smooth; rounding replaces |w|."""
 
-    def first_multipliers(self) -> Array:
-        return softplus_and_sigmoid(-self.signs * self.start()[0])[1]
+    def has_kink(self, extra: Array) -> bool:
+        return bool(extra[0] > 2)
 
-    def _derivatives(self, m: Array, extra: Array, previous: Array, width: float) -> _Derivatives:
-        rows = ShiftedLogistic.solve(m, float(extra[0]), previous, width)
-        smoothed = rows.support - width / 2 * (rows.pull - previous) ** 2
-        in_u = (rows.u_slope, rows.cross, rows.u_curvature)
-        return _Derivatives(smoothed, rows.support, -rows.pull, rows.curvature, rows.pull, in_u)
+    def _derivatives(self, m: Array, extra: Array, width: float) -> _Derivatives:
+        u = max(float(extra[0]), 0.0)
+        w, width = u - m, width + 1e-12
+        distance = np.sqrt(w * w + width * width)
+        excess = width * width / (distance + np.abs(w))
+        lesser, entropy = lesser_share(distance, u)
+        variance, lead, side = lesser * (1 - lesser), 1 - 2 * lesser, w / distance
+        weaker = lesser + lead * excess / (2 * distance)
+        pull = np.where(w > 0, 1 - weaker, weaker)
+        gain = variance / np.maximum(1 - 2 * u * variance, 1e-12)
+        kink = lead * width * width / (2 * distance**3)
+        level = entropy - u * variance
+        return _Derivatives(
+            level + np.maximum(w, 0.0) + excess / 2 - lesser * distance,
+            level + pull * w,
+            -pull,
+            gain * side**2 + kink,
+            (
+                pull - variance,
+                -gain * side * (side + lead) - kink,
+                gain * (side + lead) ** 2 + kink,
+            ),
+        )
 
 
 class HingeOrderTwo(_SquaredCost, Hinge):
     """(1 − m + u)₊."""
 
-    def _derivatives(self, m: Array, extra: Array, previous: Array, width: float) -> _Derivatives:
-        kink = ramp(1 - m + extra[0], previous, width)
+    def _derivatives(self, m: Array, extra: Array, width: float) -> _Derivatives:
+        reach = 1 - m + extra[0]
+        kink = rounded_ramp(reach, width)
         in_u = (kink.slope, -kink.curvature, kink.curvature)
-        return _Derivatives(
-            kink.smoothed, kink.support, -kink.slope, kink.curvature, kink.slope, in_u
-        )
+        return _Derivatives(kink.value, kink.slope * reach, -kink.slope, kink.curvature, in_u)
 
 
 def margin_loss(

@@ -4,7 +4,8 @@ import numpy as np
 
 from steadfit.geometry.columns import column_moments
 from steadfit.numerics.arrays import Array
-from steadfit.robust.losses.base import Expansion, RowLoss, ramp
+from steadfit.robust.losses.base import Expansion, RowLoss
+from steadfit.robust.smoothing import rounded_abs, rounded_huber
 
 
 class ResidualLoss(RowLoss):
@@ -21,8 +22,7 @@ class ResidualLoss(RowLoss):
 class RootMeanSquare(ResidualLoss):
     """The order-2 worst case of squared error is (RMSE + ε·s)², so the solver is given the root."""
 
-    kink_width = 0.01  # the only kink is at a perfect fit
-    start_is_exact = True
+    is_smooth = True  # except at a perfect fit
 
     def values(self, scores: Array, extra: Array) -> Array:
         return self.residuals(scores) ** 2
@@ -30,22 +30,17 @@ class RootMeanSquare(ResidualLoss):
     def mean(self, scores: Array, extra: Array) -> float:
         return float(np.sqrt(super().mean(scores, extra)))
 
-    def first_multipliers(self) -> Array:
-        return self.target
-
-    def expand(self, scores: Array, extra: Array, multipliers: Array, width: float) -> Expansion:
-        residuals, weights = self.residuals(scores), self.weights
-        wanted = multipliers + residuals / width
-        length = max(float(np.sqrt(weights @ wanted**2)), 1.0)
-        pull, gain = wanted / length, 1 / (width * length)
-        support = pull * residuals
+    def expand(self, scores: Array, extra: Array, width: float) -> Expansion:
+        residuals, weights, width = self.residuals(scores), self.weights, width + 1e-14
+        root = float(np.sqrt(weights @ residuals**2 + width**2))
+        outer = width + root
+        pull = residuals / outer
         return Expansion(
-            float(weights @ (support - width / 2 * (pull - multipliers) ** 2)),
-            support,
+            outer - width * np.log(outer / (2 * width)),
+            pull * residuals,
             -pull[:, None],
-            np.full((len(pull), 1), gain),
-            pull,
-            deflation=np.sqrt(gain) * weights * pull if length > 1 else None,
+            np.full((len(pull), 1), 1 / outer),
+            deflation=weights * pull / np.sqrt(root),
         )
 
     def steepest(self, scores: Array, extra: Array, gains: Array) -> tuple[Array, Array]:
@@ -75,16 +70,24 @@ class BoundedSlope(ResidualLoss):
 
     def values(self, scores: Array, extra: Array) -> Array:
         residuals = self.residuals(scores)
-        if self._bend:
-            return ramp(residuals, residuals, 0.0, self._low, self._high, self._bend).support
-        return np.asarray(np.maximum(self._low * residuals, self._high * residuals))
+        wanted = residuals / self._bend if self._bend else np.sign(residuals)
+        return self._plane(np.clip(wanted, self._low, self._high), residuals)
 
-    def expand(self, scores: Array, extra: Array, multipliers: Array, width: float) -> Expansion:
-        kink = ramp(self.residuals(scores), multipliers, width, self._low, self._high, self._bend)
-        value = float(self.weights @ kink.smoothed)
+    def expand(self, scores: Array, extra: Array, width: float) -> Expansion:
+        residuals, bend = self.residuals(scores), self._bend
+        kink = rounded_huber(residuals, bend, width) if bend else rounded_abs(residuals, width)
+        middle, half = (self._high + self._low) / 2, (self._high - self._low) / 2
+        pull = middle + half * kink.slope
         return Expansion(
-            value, kink.support, -kink.slope[:, None], kink.curvature[:, None], kink.slope
+            float(self.weights @ (middle * residuals + half * kink.value)),
+            self._plane(pull, residuals),
+            -pull[:, None],
+            half * kink.curvature[:, None],
         )
+
+    def _plane(self, slope: Array, residuals: Array) -> Array:
+        """The height at each residual of the loss's tangent with this slope."""
+        return np.asarray(slope * (residuals - self._bend / 2 * slope))
 
     def steepest(self, scores: Array, extra: Array, gains: Array) -> tuple[Array, Array]:
         residuals, tilt = self.residuals(scores), self._high + self._low

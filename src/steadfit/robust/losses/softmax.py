@@ -7,8 +7,7 @@ from steadfit.robust.losses.base import Expansion, RowLoss
 
 
 class Softmax(RowLoss):
-    kink_width = 0.0
-    start_is_exact = True
+    is_smooth = True
 
     def __init__(self, codes: Array, weights: Array, n_classes: int) -> None:
         super().__init__(weights)
@@ -22,7 +21,7 @@ class Softmax(RowLoss):
     def values(self, scores: Array, extra: Array) -> Array:
         return self._losses_and_probabilities(scores)[0]
 
-    def expand(self, scores: Array, extra: Array, multipliers: Array, width: float) -> Expansion:
+    def expand(self, scores: Array, extra: Array, width: float) -> Expansion:
         losses, probabilities = self._losses_and_probabilities(scores)
         slope = probabilities.copy()
         slope[self._own] = np.expm1(-losses)

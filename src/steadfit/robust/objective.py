@@ -1,0 +1,155 @@
+"""The worst-case loss as a smooth function of the solver's variables."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from steadfit.numerics.arrays import Array
+from steadfit.numerics.descent import line_search
+from steadfit.robust.bounds import DualPoint, sensitivity, upper_bound
+from steadfit.robust.design import Design
+from steadfit.robust.losses.base import Expansion, RowLoss
+from steadfit.robust.newton import NewtonSystem
+from steadfit.robust.penalty import Penalty, PenaltyExpansion
+from steadfit.robust.smoothing import Rounding
+
+NEGLIGIBLE = 1e-12  # an absolute gap for optima at 0; the losses start near 1
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A model on a `Design`, in the loss's own units."""
+
+    coefficients: Array  # (columns + 1, scores); the last row holds the intercepts
+    extra: Array
+    slopes: Array  # each row's, in its scores
+    objective: float
+    lower_bound: float
+    n_iter: int = 0
+
+    def within(self, tol: float) -> bool:
+        return bool(self.objective - self.lower_bound <= tol * self.objective + NEGLIGIBLE)
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    variables: Array
+    scores: Array
+    rounding: Rounding
+    rows: Expansion
+    penalty: PenaltyExpansion
+
+    @property
+    def width(self) -> float:
+        return self.rounding.width
+
+    @property
+    def value(self) -> float:
+        return self.rows.value + self.penalty.value
+
+
+class Objective:
+    def __init__(self, design: Design, loss: RowLoss, radius: float) -> None:
+        self.design, self.loss, self.radius = design, loss, radius
+        self._penalty = Penalty(radius, loss.budget, design.norm)
+        self._contrasts = loss.contrasts()
+        self._head = (design.n_columns + 1) * loss.n_scores
+
+    def split(self, variables: Array) -> tuple[Array, Array]:
+        return variables[: self._head].reshape(-1, self.loss.n_scores), variables[self._head :]
+
+    def point(self, coefficients: Array, extra: Array, rounding: Rounding) -> Point:
+        variables = np.concatenate([coefficients.ravel(), extra])
+        return self.at(variables, self.design.scores(coefficients), rounding)
+
+    def at(self, variables: Array, scores: Array, rounding: Rounding) -> Point:
+        coefficients, extra = self.split(variables)
+        penalty = self._penalty.expand(self._contrasts @ coefficients[:-1].T, extra, rounding)
+        rows = self.loss.expand(scores, extra, rounding.width)
+        return Point(variables, scores, rounding, rows, penalty)
+
+    def newton_direction(self, point: Point, *, factorise: bool = False) -> tuple[Array, float]:
+        """The direction, and the objective's slope along it."""
+        head = self.design.pull(point.rows.slope)
+        head[:-1] += point.penalty.slope.T @ self._contrasts
+        gradient = np.concatenate([head.ravel(), self._extra_gradient(point)])
+        system = NewtonSystem(self.design, self._contrasts, point.rows, point.penalty)
+        direction = system.solve(-gradient, factorise=factorise)
+        return direction, float(gradient @ direction)
+
+    def search(self, point: Point, direction: Array) -> tuple[float, Point | None]:
+        """A step length along `direction`, and where it leads; None if that is not downhill."""
+        coefficients, extra = self.split(direction)
+        change, combined = self.design.scores(coefficients), self._contrasts @ coefficients[:-1].T
+        weighted_change = self.design.weights[:, None] * change
+
+        def rate(at: Point) -> float:
+            in_norm = np.vdot(at.penalty.slope, combined)
+            in_rows = np.vdot(at.rows.slope, weighted_change)
+            return float(in_rows + in_norm + self._extra_gradient(at) @ extra)
+
+        def evaluate(step: float) -> tuple[float, float, Point]:
+            variables, scores = point.variables + step * direction, point.scores + step * change
+            trial = self.at(variables, scores, point.rounding)
+            return trial.value, rate(trial) if np.isfinite(trial.value) else np.inf, trial
+
+        slope = rate(point)
+        return line_search(evaluate, point.value, slope, longest=64.0) if slope < 0 else (0.0, None)
+
+    def lower_bound(self, point: Point, last: Point, direction: Array) -> float:
+        """On the optimum, from the Newton `direction` at `last`, which led to `point`."""
+        rows = self._stepped_planes(last, direction)
+        if rows is None:
+            rows, shares = point.rows, point.penalty.slope
+        else:
+            coefficients, extra = self.split(direction)
+            bent = last.penalty.slope_change(self._contrasts @ coefficients[:-1].T, extra)[0]
+            point, shares = last, last.penalty.slope + bent
+        coefficients, extra = self.split(point.variables)
+        dual = DualPoint.of(self.design, self.loss, point.scores, extra, rows, shares)
+        return dual.lower_bound(self.radius, sensitivity(self.loss, coefficients, self.design.norm))
+
+    def solution(self, point: Point, lower_bound: float, *, snap: bool = False) -> Solution:
+        """The model at this point. `snap` zeroes coefficients that only the rounding keeps up."""
+        (coefficients, extra), scores = self.split(point.variables), point.scores
+        if snap and self.radius > 0 and (vanishing := self._vanishing(point)).any():
+            coefficients = coefficients * np.append(~vanishing, True)[:, None]
+            scores = self.design.scores(coefficients)
+        s = sensitivity(self.loss, coefficients, self.design.norm)
+        objective = upper_bound(self.loss, scores, extra, s, self.radius)
+        return Solution(coefficients, extra, point.rows.slope, objective, lower_bound)
+
+    def _stepped_planes(self, point: Point, direction: Array) -> Expansion | None:
+        """The rows' planes, tilted as a short Newton step predicts; None if the step is not short.
+
+        These cancel the gradient to rounding error, which the planes at any representable point
+        do not when a kink is narrow. Lowering each by twice its second-order term keeps it valid.
+        """
+        (coefficients, extra), rows = self.split(direction), point.rows
+        change, weights = self.design.scores(coefficients), self.design.weights
+        slopes, in_extra = rows.slope_change(weights, change, extra)
+        reach = np.abs(change).max(axis=1) + np.abs(extra).sum()
+        energy = np.abs(slopes).sum(axis=1) * reach
+        crosses_kink = point.width > 0 and energy.max() > 0.01 * point.width
+        if crosses_kink or reach.max() > 0.1 or np.abs(slopes).max() > 0.01:
+            return None
+        drop = energy + np.sqrt(energy * point.width) + abs(in_extra @ extra)
+        extra_slope = None if rows.extra_slope is None else rows.extra_slope + in_extra
+        return replace(
+            rows, support=rows.support - drop, slope=rows.slope + slopes, extra_slope=extra_slope
+        )
+
+    def _extra_gradient(self, point: Point) -> Array:
+        if point.rows.extra_slope is None:
+            return np.empty(0)
+        return np.asarray(self.design.weights @ point.rows.extra_slope + point.penalty.extra_slope)
+
+    def _vanishing(self, point: Point) -> Array:
+        sizes = np.abs(self._contrasts @ self.split(point.variables)[0][:-1].T).max(axis=0)
+        rounding = point.rounding.of_norm
+        if self.design.norm == np.inf:
+            rounding /= len(sizes)
+        else:
+            sizes = np.full(len(sizes), sizes.max())
+        # Such a coefficient stays a multiple of the rounding as that narrows; the others outgrow it.
+        return np.asarray(sizes < rounding * (abs(point.value) / point.width) ** 0.35)

@@ -1,0 +1,80 @@
+"""Kinks rounded as a logarithmic barrier rounds them, so that Newton's method sees them coming."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from steadfit.numerics.arrays import Array
+
+
+@dataclass(frozen=True)
+class Rounding:
+    width: float = 0.0  # of the rows' kinks, and so about how much objective is at stake
+    of_norm: float = 0.0  # of the kinks in the coefficients' norm
+
+
+@dataclass(frozen=True, eq=False)
+class Rounded:
+    value: Array
+    slope: Array
+    curvature: Array
+
+
+def rounded_abs(x: Array, width: float) -> Rounded:
+    """|x|, with a slope strictly between −1 and 1."""
+    root = np.sqrt(x * x + width * width)
+    outer = width + root
+    return Rounded(outer - width * np.log(outer / (2 * width)), x / outer, width / (root * outer))
+
+
+def rounded_ramp(x: Array, width: float) -> Rounded:
+    """max(x, 0), with a slope that keeps its digits near 0."""
+    size = np.abs(x)
+    root = np.sqrt(x * x + width * width)
+    outer = width + root
+    excess = width + width * width / (root + size)
+    lesser = excess / (2 * outer)
+    return Rounded(
+        np.maximum(x, 0.0) + (excess - width * np.log(outer / (2 * width))) / 2,
+        np.where(x > 0, 1 - lesser, lesser),
+        width / (2 * root * outer),
+    )
+
+
+def rounded_huber(x: Array, threshold: float, width: float) -> Rounded:
+    """Huber's loss over its threshold: the mean of √(y² + width²) for y within that of x."""
+    ends = np.stack([x + threshold, x - threshold])
+    roots = np.sqrt(ends * ends + width * width)
+    total = roots.sum(axis=0)
+    slope = 2 * x / total
+    angles = np.arcsinh(ends / width)
+    rounding = width * width * (angles[0] - angles[1]) / (4 * threshold)
+    value = x * slope / 2 + (total - 2 * threshold) / 4 + rounding
+    curvature = (2 - slope * (ends / roots).sum(axis=0)) / total
+    return Rounded(value, slope, np.maximum(curvature, 0.0))
+
+
+def rounded_max(x: Array, width: float) -> tuple[float, Array, Array]:
+    """The largest entry, its slopes, and the h for which its Hessian is diag(h) − hhᵀ/Σh."""
+    below, each = x.max() - x, width / x.size
+    lift = each
+    for _ in range(100):  # Newton's method on 1/Σ shares = 1 rises monotonically
+        shares = each / (lift + below)
+        total = float(shares.sum())
+        if total <= 1 + 1e-14:
+            break
+        lift += each * total * (total - 1) / float(np.vdot(shares, shares))
+    value = x.max() + lift + each * np.log(shares * x.size).sum()
+    return float(value), shares / total, shares**2 / each
+
+
+def softplus_and_sigmoid(x: Array) -> tuple[Array, Array, Array]:
+    """log(1 + eˣ) and its first two derivatives, from one exponential."""
+    small = np.exp(-np.abs(x))
+    larger_share = 1 / (1 + small)
+    smaller_share = small * larger_share
+    return (
+        np.maximum(x, 0.0) + np.log1p(small),
+        np.where(x > 0, larger_share, smaller_share),
+        larger_share * smaller_share,
+    )
