@@ -18,11 +18,18 @@ COMPARE = "compare clinic.csv --target outcome --ignore biopsy --method wasserst
 FIT = "fit clinic.csv --target outcome --ignore biopsy --method dd-r-dro-pairs -o m"
 
 
+def loopback_cluster(n_workers):
+    return distributed.LocalCluster(
+        n_workers=n_workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    )
+
+
 @pytest.fixture(scope="module")
 def two_workers():
-    with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as running:
+    with loopback_cluster(2) as running:
         yield running
 
 
@@ -64,13 +71,13 @@ def test_compare_survives_the_loss_of_a_worker(clinic, run, two_workers):
 
     (killer := threading.Thread(target=kill_a_busy_worker)).start()
     try:
-        spread = run(f"{COMPARE} --scheduler {two_workers.scheduler_address}")
+        spread = run(f"{COMPARE} --repeats 2 --scheduler {two_workers.scheduler_address}")
     finally:
         finished.set()
         killer.join()
     assert len(lost) == 1
     assert lost[0] not in scheduler.workers
-    assert spread.out == run(COMPARE).out
+    assert spread.out == run(f"{COMPARE} --repeats 2").out
 
 
 def test_no_scheduler_and_no_workers_are_named(clinic, run, monkeypatch):
@@ -79,5 +86,5 @@ def test_no_scheduler_and_no_workers_are_named(clinic, run, monkeypatch):
         reserved.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{reserved.getsockname()[1]}"
         assert "No Dask scheduler" in run(f"{FIT} --scheduler {address}", status=2).err
-    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as idle:
+    with loopback_cluster(0) as idle:
         assert "no workers" in run(f"{FIT} --scheduler {idle.scheduler_address}", status=2).err

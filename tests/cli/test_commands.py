@@ -66,8 +66,11 @@ def test_files_without_a_header_are_matched_by_position(clinic, run):
     for kept in (["dose", "biopsy", "weight"], ["dose", "weight"]):
         columns[kept].to_csv("new.data", header=False, index=False)
         assert run("predict m new.data").out == expected
-    columns[["dose"]].to_csv("new.data", header=False, index=False)
-    assert "The training file had 4" in run("predict m new.data", status=2).err
+    for unclear in (columns[["dose"]], columns.assign(weight=None)):
+        unclear.to_csv("new.data", header=False, index=False)
+        assert "The training file had 4" in run("predict m new.data", status=2).err
+    columns.assign(weight="?").to_csv("new.data", header=False, index=False)
+    assert "No row has a value for 'column_4'" in run("predict m new.data").err
 
 
 def test_ordinal_and_regression_outputs(clinic, run):
@@ -81,6 +84,14 @@ def test_ordinal_and_regression_outputs(clinic, run):
     predicted = table(run("predict m clinic.csv"))
     assert list(predicted) == ["prediction"]
     assert predicted["prediction"].corr(clinic["biopsy"]) > 0.8
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_can_be_saved_and_used(clinic, run, method):
+    grades = pd.qcut(clinic["biopsy"], 3, labels=False)
+    clinic[["dose", "weight", "biopsy"]].assign(grade=grades).to_csv("graded.csv", index=False)
+    run(f"fit graded.csv --target grade --privileged biopsy --method {method} -o m")
+    assert (table(run("predict m graded.csv"))["prediction"] == grades).mean() > 0.55
 
 
 def test_text_makes_categories_of_codes(clinic, run):

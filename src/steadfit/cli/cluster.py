@@ -16,8 +16,8 @@ PATIENCE = 15  # seconds to wait for the scheduler, and then for a first worker
 class ClusterBackend(ParallelBackendBase):  # type: ignore[misc]
     """A joblib back end whose jobs carry their own data, so that Dask can run one again.
 
-    The one that comes with joblib sends arrays straight to a worker. If that worker is lost, so
-    are the arrays, and the run never ends.
+    The one that comes with joblib sends each array straight to one worker. If that worker is lost
+    before another has a copy, the whole run is cancelled.
     """
 
     supports_retrieve_callback = True

@@ -20,7 +20,9 @@ from steadfit.io.training import Roles, Training, read_training
 
 def read_options(flags: FileFlags) -> ReadOptions:
     given = {name: value for name, value in asdict(flags).items() if value is not None}
-    lists: dict[str, Any] = {name: tuple(given[name]) for name in given.keys() & {"missing", "text"}}
+    lists: dict[str, Any] = {
+        name: tuple(given[name]) for name in given.keys() & {"missing", "text"}
+    }
     return ReadOptions(**given | lists, as_flags=True)
 
 

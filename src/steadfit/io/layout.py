@@ -1,7 +1,7 @@
 """From a grid of cells to named columns, leaving out what surrounds the table."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow.compute as pc
@@ -32,6 +32,7 @@ class RawTable:
     notes: list[str]
     has_header: bool = True
     separator: str | None = None
+    margin: int = 0  # empty columns dropped from the end of a table with no header
 
 
 def lay_out(
@@ -76,11 +77,12 @@ def named(table: RawTable) -> RawTable:
         elif name or not table.has_header or not _is_empty(cells):
             names.append(name or f"column_{index + 1}")
             columns.append(cells)
+    width = len(columns)
     while not table.has_header and len(columns) > 1 and _is_empty(columns[-1]):
         del names[-1], columns[-1]
     if not names:
         raise TableError("The table has no columns.")
-    return RawTable(names, columns, table.row_numbers, notes, table.has_header, table.separator)
+    return replace(table, names=names, columns=columns, notes=notes, margin=width - len(columns))
 
 
 def _without_footers(body: Grid, top: Top, notes: list[str]) -> Grid:

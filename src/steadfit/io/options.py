@@ -55,7 +55,8 @@ class ReadOptions:
         flag = f"--{'no-' if value is False else ''}{name.replace('_', '-')}"
         if value is None or isinstance(value, bool):
             return flag
-        return f"{flag} {shlex.quote(str(value))}"
+        quoted = f"'{value}'" if value in (".", ",") else shlex.quote(str(value))
+        return f"{flag} {quoted}"
 
     def refuse(self, kind: str, *names: str) -> None:
         for name in names:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
+import pyarrow as pa
 
 from steadfit.auto.wording import listed
 from steadfit.errors import InputError, TableError
@@ -84,13 +85,22 @@ def _with_training_names(table: RawTable, schema: Schema) -> RawTable:
     trained = schema.unnamed_columns
     if table.has_header or not trained:
         return table
-    for gone in [(), (schema.target,), (schema.target, *schema.privileged)]:
-        if len(names := [name for name in trained if name not in gone]) == len(table.names):
-            return replace(table, names=names)
-    raise TableError(
-        f"It has {len(table.names)} columns and no header. The training file had {len(trained)}; "
-        "give the same columns in the same order, with or without the target."
-    )
+    width = len(table.names)
+    layouts = [
+        [name for name in trained if name not in gone]
+        for gone in [(), (schema.target,), (schema.target, *schema.privileged)]
+    ]
+    # An empty last column may be a real one, or only a separator that ends each row.
+    fitting = [names for names in layouts if width <= len(names) <= width + table.margin]
+    if len({tuple(names[:width]) for names in fitting}) != 1:
+        raise TableError(
+            f"It has {width} columns with values, and no header. The training file had "
+            f"{len(trained)}; give the same columns in the same order, with or without the "
+            "target, and write ? in a last column that has no values."
+        )
+    empty = pa.array([""] * len(table.row_numbers), pa.large_string())
+    padding = [empty] * (len(fitting[0]) - width)
+    return replace(table, names=fitting[0], columns=table.columns + padding)
 
 
 def _select(
@@ -111,6 +121,8 @@ def _select(
         kinds[schema.target] = schema.target_kind
     selected = _columns(table, [str(name) for name in found.values()], list(found))
     frame, notes = interpret(selected, options, kinds)
+    if empty := [name for name in schema.kinds if frame[name].isna().all()]:
+        notes.append(f"No row has a value for {listed(empty)}, which the model uses.")
     if id_column is not None:
         id_name: str | None = find_column(id_column, table.names, options.spell("id"))
     else:
