@@ -86,6 +86,7 @@ def test_a_rare_class_is_survived_and_reported():
     with pytest.warns(SteadfitWarning, match="'rare' has 1 row"):
         result = compare(make_problem(frame, "y", ignore=["later"]), "gmlvq", repeats=1)
     assert np.isfinite([figures["log_loss"] for figures in result.figures.values()]).all()
+    assert "no figure covers 'rare'" in result.notes[0]
 
 
 def test_too_little_to_compare_is_refused():

@@ -56,7 +56,7 @@ def test_an_absent_class_is_reported_and_leaves_valid_json(model):
         json.dumps(evaluate(model, new[new["y"] == "no"]).to_dict(), allow_nan=False)
     )
     assert result["figures"]["model"]["auc"] is None
-    assert "No row here has 'yes'" in result["notes"][0]
+    assert "can predict 'yes', which no row" in result["notes"][0]
 
 
 def test_an_unseen_number_has_a_rank():

@@ -62,6 +62,7 @@ def test_typed_levels_take_the_spelling_of_the_labels(target, typed, levels):
 
 def test_labels_that_differ_only_in_case_stay_apart():
     assert respelled(["a", "A", " b", 1.0, "z"], ["A", "a", "B", 1]) == ["a", "A", "B", 1, "z"]
+    assert respelled(["TRUE", "false"], [False, True]) == [True, False]
 
 
 @pytest.mark.parametrize(

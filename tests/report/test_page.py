@@ -61,7 +61,7 @@ def test_unseen_labels_and_absent_classes_lead_the_page(model):
     new = clinic_table("binary", seed=1).replace({"y": {"yes": "unsure"}})
     head = words(render_page(model, evaluate(model, new)).partition("</header>")[0])
     assert "never saw 'unsure'" in head
-    assert "No row here has 'yes'" in head
+    assert "can predict 'yes', which no row" in head
 
 
 def test_the_page_ignores_and_keeps_the_users_matplotlib_settings(model):

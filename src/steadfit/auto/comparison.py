@@ -20,7 +20,7 @@ from steadfit.auto.verdicts import (
     paired_difference,
     privileged_verdict,
 )
-from steadfit.auto.wording import counted
+from steadfit.auto.wording import counted, listed
 from steadfit.errors import InputError, warn
 from steadfit.estimators.folds import Fold, make_folds
 from steadfit.estimators.validation import Seed, check_groups, check_integer, fixed_seed
@@ -120,6 +120,7 @@ def compare(
         key: [result[key].figures(problem.task, problem.levels) for result in results]
         for key in results[0]
     }
+    held_out = np.concatenate([test for _, test in rounds[0]])
     return Comparison(
         problem,
         method,
@@ -128,8 +129,8 @@ def compare(
         {key: _means(figures) for key, figures in split_figures.items()},
         _differences(problem, split_figures, splits),
         Predictions.pooled([result["model"] for result in results[: len(rounds[0])]]),
-        np.concatenate([test for _, test in rounds[0]]),
-        (*notes, *_repeated_rows(problem)),
+        held_out,
+        (*notes, *_untested_rows(problem, held_out), *_repeated_rows(problem)),
     )
 
 
@@ -233,6 +234,13 @@ def _design(problem: Problem, rounds: list[list[Fold]]) -> str:
     if problem.groups.nunique() == count:
         return f"each of the {count} groups in {problem.groups.name!r} held out in turn"
     return f"{design}, with each group in {problem.groups.name!r} kept whole"
+
+
+def _untested_rows(problem: Problem, held_out: Array) -> list[str]:
+    lone = np.delete(problem.target.to_numpy(), held_out).tolist()
+    if not lone:
+        return []
+    return [f"A class with one row cannot be held out, so no figure covers {listed(lone)}."]
 
 
 def _repeated_rows(problem: Problem) -> list[str]:

@@ -91,7 +91,7 @@ def _label_notes(labels: pd.Series, classes: list[Any], levels: list[Any] | None
     present = set(values.tolist())
     if absent := [label for label in classes if label not in present]:
         notes.append(
-            f"No row here has {listed(absent)}, which the model can predict. If this table codes "
+            f"The model can predict {listed(absent)}, which no row here has. If this table codes "
             f"{labels.name!r} differently from the training table, the figures mislead."
         )
     return notes

@@ -140,7 +140,7 @@ METHODS: dict[str, Method] = {
     "neighbors": Method(
         "Neighbours",
         "A model that predicts from the levels of the nearest training rows",
-        {"binary": OrdinalKNeighbors, "ordinal": OrdinalKNeighbors},
+        {"binary": OrdinalKNeighbors, "ordinal": partial(OrdinalKNeighbors, prediction="median")},
         privileged_learner=OrdinalITML,
         tunes_on_groups=False,
     ),

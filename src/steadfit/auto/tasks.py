@@ -153,8 +153,8 @@ def respelled(labels: Sequence[Any], known: Sequence[Any]) -> list[Any]:
 
 
 def _loosely(label: object) -> float | str:
-    number = _as_number(label)
-    return str(label).strip().casefold() if number is None else number
+    number, text = _as_number(label), str(label).strip().casefold()
+    return {"false": 0, "true": 1}.get(text, text) if number is None else number
 
 
 def _as_number(label: Any) -> float | None:
