@@ -58,6 +58,15 @@ def test_training_options_are_remembered_but_do_not_bind_other_files(clinic, run
     assert (odd.out, "with --separator '~'" in odd.err, plain.err) == (plain.out, True, "")
 
 
+def test_a_decimal_comma_from_training_settles_thousands(clinic, run):
+    incomes = pd.DataFrame({"income": range(500, 2500, 40), "y": [0] * 25 + [1] * 25})
+    incomes.to_csv("incomes.tsv", sep="\t", index=False)
+    run(f"fit incomes.tsv --target y --decimal , {QUICK}")
+    for separator, expected in [("\t", 1), (",", 0)]:
+        Path("new").write_text(f"income{separator}name\n2.400{separator}a\n")
+        assert table(run("predict m new"))["prediction"].tolist() == [expected]
+
+
 def test_files_without_a_header_are_matched_by_position(clinic, run):
     columns = clinic[["outcome", "dose", "biopsy", "weight"]]
     columns.to_csv("all.data", header=False, index=False, sep=" ")

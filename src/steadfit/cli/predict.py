@@ -35,6 +35,7 @@ def predict(
     from steadfit.io.schema import read_new_rows
     from steadfit.io.writing import check_table_format, write_csv, write_table
 
+    output = None if output == "-" else output
     outputs.check_outputs({"predictions": output}, {"the model": model_path, "the table": table})
     if output is not None:
         check_table_format(output)

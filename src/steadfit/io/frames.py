@@ -30,7 +30,7 @@ def interpret(
             raise TableError(f"{count} columns are named {name!r}. Give each a name of its own.")
     notes = list(table.notes)
     points_are_decimal = options.decimal == "." or not (
-        options.decimal == "," or table.separator == ";" or any(map(_has_comma, table.columns))
+        options.decimal == "," or table.doubts_points or any(map(_has_comma, table.columns))
     )
     series: dict[str, Array | pd.Series] = {}
     undecided: list[tuple[Column, Numerals]] = []
@@ -45,7 +45,7 @@ def interpret(
             series[name] = read
     evident = {marks[0] for _, each in undecided if len(marks := each.possible_marks) == 1}
     for column, numerals in undecided:
-        decimal = _decimal_mark(column, numerals, evident, table.separator)
+        decimal = _decimal_mark(column, numerals, evident, table.doubts_points)
         series[column.name] = column.numbers(numerals.values(decimal))
     return pd.DataFrame({name: series[name] for name in table.names}), notes
 
@@ -77,7 +77,7 @@ def _read(
 
 
 def _decimal_mark(
-    column: Column, numerals: Numerals, evident: set[str], separator: str | None
+    column: Column, numerals: Numerals, evident: set[str], doubts_points: bool
 ) -> str:
     """The stated mark; else the one that the column shows; else the one that the others show."""
     spell, possible = column.options.spell, numerals.possible_marks
@@ -94,7 +94,7 @@ def _decimal_mark(
     if stated or len(possible) == 1:
         return stated or possible[0]
     points, commas = numerals.holding("."), numerals.holding(",")
-    if not commas.any() and (not points.any() or (separator != ";" and "," not in evident)):
+    if not commas.any() and (not points.any() or not (doubts_points or "," in evident)):
         return "."
     if len(evident) != 1 or (points.any() and commas.any()):
         column.refuse(

@@ -1,6 +1,5 @@
 """Telling titles, column names and units from data, by how they differ from the rows below."""
 
-from collections import Counter
 from itertools import pairwise
 
 from steadfit.errors import TableError
@@ -14,6 +13,7 @@ _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 50_000
 _MOST_TITLES = 30
 _LONGEST_UNIT = 16
+_LONG_SEQUENCE = 4
 
 
 class Top:
@@ -50,27 +50,16 @@ class Top:
     def is_header(self, index: int) -> bool:
         if self.options.header is not None:
             return self.options.header
-        row = self.rows[index]
-        if not self.numeric:
-            return self._is_new(index)
-        words = self._words_among_numbers(row)
-        numbers = [row[column] for column in self.numeric if is_number(row[column])]
-        if words and not numbers and 2 * len(words) >= len(self.numeric):
-            return True
-        # Columns may be named by year, wavelength or position.
-        in_sequence = _rises(numbers) and self._is_new(index)
-        if in_sequence and (words or not row[0] or self._counts_from_zero(row)):
-            return True
-        if not words and not (in_sequence and self._has_categories(index)):
-            return False
-        if len(words) > len(numbers) and self._is_new(index):
-            return True
-        column = (words or self.worded)[0]
-        raise TableError(
-            f"Row {self.row_numbers[index]} could hold names or data: it has numbers, but also "
-            f"{row[column]!r} in column {column + 1}. Settle it with "
-            f"{self.options.spell('header', True)} or {self.options.spell('header', False)}."
-        )
+        verdict = self._judge_by_numbers(index) if self.numeric else self._judge_by_words(index)
+        if verdict is None:
+            row = self.rows[index]
+            column = (self._words_among_numbers(row) or self.worded)[0]
+            raise TableError(
+                f"Row {self.row_numbers[index]} could hold names or data, such as {row[column]!r} "
+                f"in column {column + 1}. Settle it with {self.options.spell('header', True)} or "
+                f"{self.options.spell('header', False)}."
+            )
+        return verdict
 
     def is_units(self, index: int) -> bool:
         if index >= len(self.rows) - 1:
@@ -83,6 +72,37 @@ class Top:
         if beside_blanks and self.numeric and set(row) <= {"", "-"}:
             return True
         return bool(words) and (beside_blanks or (len(words) > 1 and self._is_new(index)))
+
+    def _judge_by_numbers(self, index: int) -> bool | None:
+        """A header has words above the numbers. None means that the signs conflict."""
+        row = self.rows[index]
+        words = self._words_among_numbers(row)
+        numbers = [row[column] for column in self.numeric if is_number(row[column])]
+        if words and not numbers and 2 * len(words) >= len(self.numeric):
+            is_one_stray = len(words) == 1 and self._judge_by_words(index) is False
+            return None if is_one_stray and len(self.worded) > 1 else True
+        # Columns may be named by year, wavelength or position.
+        if _rise_evenly(numbers) and self._is_new(index):
+            is_long = len(numbers) >= _LONG_SEQUENCE and bool(self.worded)
+            if words or is_long or not row[0] or _counts_from_zero(row):
+                return True
+            return None if self.worded else False
+        if not words:
+            return False
+        return True if len(words) > len(numbers) and self._is_new(index) else None
+
+    def _judge_by_words(self, index: int) -> bool | None:
+        """A category occurs again further down; a column's name seldom does."""
+        below = self.rows[index + 1 :]
+        categorical = [
+            column
+            for column in self.worded
+            if 0 < 2 * len({row[column] for row in below}) <= len(below)
+        ]
+        if not categorical:
+            return self._is_new(index)
+        lead = len(categorical) - 2 * sum(self._recurs(index, column) for column in categorical)
+        return None if lead == 0 else lead > 0
 
     def _is_value(self, cell: str) -> bool:
         return is_number(cell) or undress(cell) is not None or is_date(cell)
@@ -115,32 +135,26 @@ class Top:
         return is_short and not is_number(filled[0]) and self._is_new(index)
 
     def _is_new(self, index: int) -> bool:
-        """Whether none of this row's words occurs below it; a repeated header does not count."""
+        return not any(self._recurs(index, column) for column in self.worded)
+
+    def _recurs(self, index: int, column: int) -> bool:
+        """Whether this cell occurs further down, other than in a repeat of a header."""
         row = self.rows[index]
-        below = [other for other in self.rows[index + 1 :] if other != row]
-        return not any(
-            row[column] and folded(row[column]) in {folded(other[column]) for other in below}
-            for column in self.worded
-        )
+        others = {other[column] for other in self.rows[index + 1 :] if other != row}
+        return bool(row[column]) and folded(row[column]) in set(map(folded, others))
 
-    def _has_categories(self, index: int) -> bool:
-        below = self.rows[index + 1 :]
-        counts = (Counter(row[column] for row in below) for column in self.worded)
-        return any(0 < 2 * len(count) <= len(below) for count in counts)
 
-    @staticmethod
-    def _counts_from_zero(row: list[str]) -> bool:
-        return len(row) > 3 and row[:-1] == [str(number) for number in range(len(row) - 1)]
+def _counts_from_zero(row: list[str]) -> bool:
+    return len(row) > 3 and row[:-1] == [str(number) for number in range(len(row) - 1)]
 
 
 def _filled(row: list[str]) -> list[str]:
     return [cell for cell in row if cell]
 
 
-def _rises(numbers: list[str]) -> bool:
-    """Whether the numbers go up in equal steps."""
+def _rise_evenly(numbers: list[str]) -> bool:
     try:
         steps = [float(after) - float(before) for before, after in pairwise(numbers)]
     except ValueError:
         return False
-    return bool(steps) and min(steps) > 0 and max(steps) < 1.01 * min(steps)
+    return steps == [1] or (len(steps) > 1 and max(steps) < 1.01 * min(steps))

@@ -32,6 +32,7 @@ class RawTable:
     notes: list[str]
     has_header: bool = True
     separator: str | None = None
+    doubts_points: bool = False  # whether 1.234 may well be thousands, with no other sign of it
     margin: int = 0  # empty columns dropped from the end of a table with no header
 
 
@@ -60,7 +61,8 @@ def lay_out(
     width = _checked_width(body, header, options)
     names = [*header, *[""] * width][:width]
     columns = [body.column(index) for index in range(width)]
-    return named(RawTable(names, columns, body.row_numbers, notes, has_header, separator))
+    table = RawTable(names, columns, body.row_numbers, notes, has_header, separator)
+    return named(replace(table, doubts_points=separator == ";"))
 
 
 def named(table: RawTable) -> RawTable:

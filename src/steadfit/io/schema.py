@@ -63,6 +63,8 @@ def read_new_rows(
 
     def read(chosen: ReadOptions) -> NewRows:
         table = _with_training_names(split_bytes(content, chosen), schema)
+        if schema.options.decimal == "," and table.separator != ",":
+            table = replace(table, doubts_points=True)
         return _select(table, schema, chosen, id_column, with_target, target)
 
     with naming_file(path):
