@@ -94,8 +94,11 @@ class WassersteinOrdinalClassifier(ClassifierMixin, WassersteinModel):
             likeliest = self.predict_proba(X).argmax(axis=1)
             return np.asarray(self.classes_[likeliest])
         scores = self._checked_rows(X) @ self.coef_
-        lowest_first = self.classes_[np.argsort(self._class_positions)]
-        return np.asarray(lowest_first[np.searchsorted(self.thresholds_, scores)])
+        return np.asarray(self.classes_lowest_first()[np.searchsorted(self.thresholds_, scores)])
+
+    def classes_lowest_first(self) -> Array:
+        """The classes that `thresholds_` lie between: `levels_` without those never seen."""
+        return np.asarray(self.classes_[np.argsort(self._class_positions)])
 
     def __sklearn_tags__(self) -> Tags:
         tags: Tags = super().__sklearn_tags__()

@@ -15,7 +15,7 @@ from steadfit.robust.losses.base import RowLoss
 from steadfit.robust.losses.residual import residual_loss
 
 LOSSES = ("squared", "absolute", "huber", "quantile")
-_QUANTILE, _HUBER_THRESHOLD = 0.5, 1.35
+QUANTILE, HUBER_THRESHOLD = 0.5, 1.35
 
 
 class WassersteinRegressor(RegressorMixin, WassersteinModel):
@@ -55,8 +55,8 @@ class WassersteinRegressor(RegressorMixin, WassersteinModel):
         self,
         loss: str = "squared",
         *,
-        quantile: float = _QUANTILE,
-        huber_threshold: float = _HUBER_THRESHOLD,
+        quantile: float = QUANTILE,
+        huber_threshold: float = HUBER_THRESHOLD,
         metric: Any = "variance",
         radius: float | str = "cv",
         norm: float = 2,
@@ -91,8 +91,8 @@ class WassersteinRegressor(RegressorMixin, WassersteinModel):
         checks.check_choice("loss", self.loss, LOSSES)
         checks.check_number("quantile", self.quantile, above=0, below=1)
         checks.check_number("huber_threshold", self.huber_threshold, above=0)
-        self._refuse_unused("quantile", _QUANTILE, "quantile")
-        self._refuse_unused("huber_threshold", _HUBER_THRESHOLD, "huber")
+        self._refuse_unused("quantile", QUANTILE, "quantile")
+        self._refuse_unused("huber_threshold", HUBER_THRESHOLD, "huber")
 
     def _encode(self, labels: Array, y_as_given: Any, counts: Array) -> tuple[Array, Array]:
         with checks.as_input_error("A regressor needs a numeric target: "):

@@ -96,7 +96,7 @@ def check_training_data(
         raise InputError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is None."
         )
-    _refuse_missing_labels(y)
+    refuse_missing_labels(y)
     with as_input_error():
         rows, target = validate_data(estimator, X, y, dtype=np.float64, **options)
     return rows, target
@@ -164,9 +164,9 @@ def warn_unconverged(estimator: BaseEstimator, n_iter: int, detail: str = "") ->
     )
 
 
-def _refuse_missing_labels(y: ArrayLike) -> None:
+def refuse_missing_labels(y: ArrayLike) -> None:
     labels = np.asarray(y)
-    if labels.dtype == object and labels.ndim == 1 and (missing := _missing(labels)).any():
+    if labels.ndim == 1 and (missing := _missing(labels)).any():
         raise InputError(f"The target has a missing value (NaN) at row {np.argmax(missing)}.")
 
 

@@ -64,3 +64,14 @@ def _least_cost(supply: Array, demand: Array, costs: Array) -> float:
     mass, unit = supply.sum(), float(np.median(costs)) or 1.0
     least = ot.emd2(supply / mass, demand / demand.sum(), costs / unit, numItermax=2**31 - 1)
     return max(float(mass * unit * least), 0.0)
+
+
+def steepest_moves(gradients: Array, norm: float) -> Array:
+    """For each row, the move of length 1 in `norm` that has the largest product with it."""
+    if norm == np.inf:
+        return np.asarray(np.sign(gradients))
+    if norm == 1:
+        largest = np.abs(gradients).argmax(axis=1)[:, None] == np.arange(gradients.shape[1])
+        return np.asarray(np.sign(gradients) * largest)
+    sizes = np.linalg.norm(gradients, axis=1, keepdims=True)
+    return np.asarray(gradients / np.where(sizes > 0, sizes, 1.0))

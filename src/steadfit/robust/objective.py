@@ -151,5 +151,5 @@ class Objective:
             rounding /= len(sizes)
         else:
             sizes = np.full(len(sizes), sizes.max())
-        # Such a coefficient stays a multiple of the rounding as that narrows; the others outgrow it.
+        # Such a coefficient stays a multiple of the narrowing rounding; the others outgrow it.
         return np.asarray(sizes < rounding * (abs(point.value) / point.width) ** 0.35)

@@ -1,6 +1,7 @@
 """The part of the worst case that depends on the radius and on s, the coefficients' norm."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -37,6 +38,12 @@ class PenaltyExpansion:
     extra_slope: float = 0.0
     bend: float = 0.0
     lean: float = 0.0
+
+    @classmethod
+    def ridge(cls, precision: float, shape: tuple[int, int]) -> Self:
+        """The Hessian of precision·‖β‖²/2 alone, for a Newton system with a Gaussian prior."""
+        zeros = np.zeros(shape)
+        return cls(RoundedNorm(0.0, zeros, zeros + 1, zeros, zeros[:, 0], zeros), 0.0, precision)
 
     @property
     def slope(self) -> Array:

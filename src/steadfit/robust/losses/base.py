@@ -54,8 +54,8 @@ class RowLoss(ABC):
     budget = Budget.LINEAR
     n_scores = 1
     n_extra = 0
-    # Whether the loss is smooth almost wherever a solver goes, and `start` is exactly the best model
-    # that ignores the columns.
+    # A smooth loss has no kink where solvers usually go, and its `start` is exactly the best
+    # model that ignores the columns.
     is_smooth = False
     score_origin, score_unit = 0.0, 1.0  # the user's prediction is origin + unit·score
 
