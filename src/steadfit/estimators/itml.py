@@ -1,5 +1,6 @@
 """Information-theoretic metric learning, from labels, pairs or privileged columns: (5.5)."""
 
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -101,7 +102,8 @@ class _BoundedPairs(OptimisingLearner):
         self.similar_squared_bounds_, self.dissimilar_squared_bounds_ = upper, lower = bounds
         n_pairs = len(upper) + len(lower)
         if n_pairs == 0:
-            return self._keep_prior(prior, "no pair of rows qualifies as similar or dissimilar")
+            self._keep_prior(prior, "no pair of rows qualifies as similar or dissimilar")
+            return
         if upper.max(initial=0) > lower.min(initial=np.inf):
             warn(
                 f"The bounds cross: a similar pair may have a squared distance of {upper.max():.3g}"
@@ -109,11 +111,12 @@ class _BoundedPairs(OptimisingLearner):
             )
         signs = np.repeat([1.0, -1.0], [len(upper), len(lower)])
         loss = BoundLoss(np.concatenate(bounds), signs, float(self.nu))
+        solve = bregman if self.solver == "bregman" else partial(solve_metric, rho=1.0)
         with blas_threads_for(n_pairs * X.shape[1]):
             frame = Frame.of(X, pairs.stacked(), prior)
-            if self.solver == "bregman":
-                return self._adopt(frame, bregman(frame.differences, loss, **self._stopping))
-            return self._adopt(frame, solve_metric(frame.differences, loss, 1.0, **self._stopping))
+            self._adopt(
+                frame, solve(frame.differences, loss, tol=self.tol, max_iter=self._max_iter)
+            )
 
 
 class ITML(_BoundedPairs):

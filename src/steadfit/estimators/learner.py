@@ -1,7 +1,7 @@
 """What every metric learner shares: the fitted metric, and the ways to use and judge it."""
 
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -155,8 +155,8 @@ class OptimisingLearner(MetricLearner):
             check_integer("max_iter", self.max_iter, at_least=1)
 
     @property
-    def _stopping(self) -> dict[str, Any]:
-        return {"tol": self.tol, "max_iter": self.max_iter or _MAX_ITER[self.solver]}
+    def _max_iter(self) -> int:
+        return self.max_iter or _MAX_ITER[self.solver]
 
     def _start_from_labels(self, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
         self._check_parameters()

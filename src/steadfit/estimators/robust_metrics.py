@@ -83,9 +83,8 @@ class _RobustMetric(OptimisingLearner, ABC):
         if not is_auto(self.regularization):
             check_number("regularization, unless 'auto',", self.regularization, at_least=0)
 
-    def _set_regularization(self, least: float, constraints: Array, n_columns: int) -> None:
-        """The fewer the rows or constraints for each column, the more the prior is trusted."""
-        evidence = min(len(np.unique(constraints)), len(constraints))
+    def _set_regularization(self, least: float, evidence: int, n_columns: int) -> None:
+        """The less evidence there is for each column, the more the prior is trusted."""
         automatic = least + 0.5 * n_columns / max(evidence, n_columns)
         chosen = automatic if is_auto(self.regularization) else self.regularization
         self.regularization_ = float(chosen)
@@ -98,25 +97,30 @@ class _RobustMetric(OptimisingLearner, ABC):
             frame = Frame.of(X, pairs, prior)
             solve = partial(self._solve, frame.differences)
             if self.adversary == "trim" and self.alpha < 1:
-                rho = self.regularization_
-                self._adopt(frame, solve_trimmed(solve, frame.differences, loss, self.alpha, rho))
+                solution = solve_trimmed(
+                    solve, frame.differences, loss, self.alpha, self.regularization_, self.tol
+                )
             else:
-                self._adopt(frame, solve(loss, None))
+                solution = solve(loss, None, self.tol)
+            self._adopt(frame, solution)
 
-    def _solve(self, differences: Array, loss: Any, start: Array | None) -> MetricSolution:
-        if self.regularization_ == 0 and isinstance(loss, PairLoss):
+    def _solve(
+        self, differences: Array, loss: Any, start: Array | None, tol: float
+    ) -> MetricSolution:
+        rho, max_iter = self.regularization_, self._max_iter
+        if rho == 0 and isinstance(loss, PairLoss):
             check_bounded(differences, loss)
         if self.solver != "auto":
-            return self._solve_as_paper(differences, loss)
-        if self.regularization_ == 0:
-            return solve_printed(differences, loss, **self._stopping)
-        return solve_metric(differences, loss, self.regularization_, start=start, **self._stopping)
+            return self._solve_as_paper(differences, loss, tol)
+        if rho == 0:
+            return solve_printed(differences, loss, tol=tol, max_iter=max_iter)
+        return solve_metric(differences, loss, rho, tol=tol, max_iter=max_iter, start=start)
 
     @abstractmethod
     def _fit_neighborhoods(self, X: Array, found: Neighborhoods, prior: Mahalanobis) -> None: ...
 
     @abstractmethod
-    def _solve_as_paper(self, differences: Array, loss: Any) -> MetricSolution: ...
+    def _solve_as_paper(self, differences: Array, loss: Any, tol: float) -> MetricSolution: ...
 
 
 class PairMetric(_RobustMetric):
@@ -134,7 +138,7 @@ class PairMetric(_RobustMetric):
         those met best, which guards against wrong ones but is not convex.
     regularization : float or "auto", default="auto"
         ρ, the pull towards the prior. 0 is the paper's printed problem, whose metric is singular.
-        "auto" is 0.05 + 0.5·columns/rows, at most 0.55, counting the rows in the constraints.
+        "auto" is 0.05 + 0.5·min(columns/rows, 1), with 0.2 for 0.05 in `fit_pairs`.
     n_neighbors : int, default=5
         How many alike and how many unlike neighbours `fit` takes for each row.
     prior : {"variance", "identity", "covariance"} or array, default="variance"
@@ -187,15 +191,20 @@ class PairMetric(_RobustMetric):
     def _fit_pairs(self, X: Array, given: Pairs, prior: Mahalanobis) -> None:
         pairs = self._possible(X, given)[0]
         self.similar_, self.dissimilar_ = pairs.similar, pairs.dissimilar
-        self._set_regularization(0.05, pairs.stacked(), X.shape[1])
+        # The user's pairs are seldom neighbours; being longer, they pull harder on the prior.
+        least = 0.2 if self._own_constraints else 0.05
+        evidence = min(len(np.unique(pairs.stacked())), len(pairs.stacked()))
+        self._set_regularization(least, evidence, X.shape[1])
         if len(pairs.similar) and len(pairs.dissimilar):
             loss = PairLoss(self._share(len(pairs.similar)), self._share(len(pairs.dissimilar)))
             self._optimise(X, pairs.stacked(), prior, loss)
         else:
             self._keep_prior(prior, _NO_CONSTRAINTS)
 
-    def _solve_as_paper(self, differences: Array, loss: PairLoss) -> MetricSolution:
-        return alternating(differences, loss, self.regularization_, **self._stopping)
+    def _solve_as_paper(self, differences: Array, loss: PairLoss, tol: float) -> MetricSolution:
+        return alternating(
+            differences, loss, self.regularization_, tol=tol, max_iter=self._max_iter
+        )
 
 
 class TripletMetric(_RobustMetric):
@@ -209,7 +218,8 @@ class TripletMetric(_RobustMetric):
     alpha, adversary, prior, target, tol, max_iter, random_state
         As in `PairMetric`.
     regularization : float or "auto", default="auto"
-        As in `PairMetric`, but "auto" is 0.02 + 0.5·columns/rows, at most 0.52.
+        As in `PairMetric`, but "auto" is 0.02 + 0.5·min(columns/rows, 1) in `fit`, and
+        0.001 + 0.5·min(columns/triplets, 1) in `fit_triplets`.
     n_neighbors : int, default=3
         `fit` joins each of this many alike neighbours of a row with each of as many unlike ones.
     solver : {"auto", "subgradient"}, default="auto"
@@ -285,7 +295,10 @@ class TripletMetric(_RobustMetric):
         possible = rows_differ(X, given[:, [0, 2]]) & rows_differ(X, given[:, 1:])
         self._count_dropped(possible, "triplets")
         self.triplets_ = triplets = given[possible]
-        self._set_regularization(0.02, triplets, X.shape[1])
+        if self._own_constraints:
+            self._set_regularization(0.001, len(triplets), X.shape[1])
+        else:  # triplets drawn from one row's label are one piece of evidence
+            self._set_regularization(0.02, len(np.unique(triplets)), X.shape[1])
         if len(triplets):
             pairs, positions = distinct_pairs(np.vstack([triplets[:, :2], triplets[:, [0, 2]]]))
             near, far = np.split(positions, 2)
@@ -293,8 +306,13 @@ class TripletMetric(_RobustMetric):
         else:
             self._keep_prior(prior, _NO_CONSTRAINTS)
 
-    def _solve_as_paper(self, differences: Array, loss: TripletLoss) -> MetricSolution:
+    def _solve_as_paper(self, differences: Array, loss: TripletLoss, tol: float) -> MetricSolution:
         step_size = self.step_size or 0.5
         return subgradient(
-            differences, loss, self.regularization_, step_size=step_size, **self._stopping
+            differences,
+            loss,
+            self.regularization_,
+            step_size=step_size,
+            tol=tol,
+            max_iter=self._max_iter,
         )
