@@ -47,11 +47,16 @@ class Sample:
         privileged = None if self.privileged is None else self.privileged[rows]
         return replace(self, X=self.X[rows], outcome=self.outcome.take(rows), privileged=privileged)
 
-    def thinned(self, limit: int) -> Self:
-        """About `limit` rows, with some of every class or range of the target."""
-        values = self.outcome.values
+    def some_of(self, rows: Array, limit: int) -> Array:
+        """About `limit` of these rows, with some of every class or range of the target."""
+        if len(rows) <= limit:
+            return rows
+        values = self.outcome.values[rows]
         kinds = Likeness(values) if self.outcome.classify else Likeness.of_continuous(values)
-        return self.take(kinds.sample_rows(limit, np.random.default_rng(self.seed)))
+        return np.asarray(rows[kinds.sample_rows(limit, np.random.default_rng(self.seed))])
+
+    def thinned(self, limit: int) -> Self:
+        return self.take(self.some_of(np.arange(len(self.X)), limit))
 
 
 def candidate_names(*, privileged: bool) -> list[str]:

@@ -36,7 +36,7 @@ class NumberEncoding:
     scale: float = 1.0
 
     @classmethod
-    def learn(cls, name: str, numbers: Array, *, is_date: bool = False) -> Self:
+    def learn(cls, name: str, numbers: Array, *, is_date: bool, tame: bool) -> Self:
         """`numbers` holds at least one that is not NaN."""
         _refuse_infinity(name, numbers)
         codes = _missing_codes(numbers[~np.isnan(numbers)])
@@ -47,16 +47,17 @@ class NumberEncoding:
             mean, step = float(known.mean()), high - low
             limits = (low - mean, high - mean)
             return cls(name, is_date, codes, mean, None, True, flags, limits, limits[0], step)
-        draft = cls(name, is_date, codes, median, _width(known - median), False, flags)
+        draft = cls(
+            name, is_date, codes, median, _width(known - median) if tame else None, False, flags
+        )
         tamed = draft._tame(np.pad(known, (0, len(numbers) - len(known)), constant_values=median))
-        with np.errstate(over="ignore"):
-            moments = column_moments(tamed[:, None])
-        margin = _MARGIN * np.ptp(tamed)
+        reach = np.abs(tamed).max()  # dividing by it first keeps the squares in range
+        moments, margin = column_moments(tamed[:, None] / reach), _MARGIN * np.ptp(tamed)
         return replace(
             draft,
             limits=(float(tamed.min() - margin), float(tamed.max() + margin)),
-            offset=float(moments.mean[0]),
-            scale=float(moments.scale[0]),
+            offset=float(reach * moments.mean[0]),
+            scale=float(reach * moments.scale[0]),
         )
 
     @property

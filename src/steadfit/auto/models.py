@@ -12,10 +12,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from steadfit.auto.candidates import Sample, candidate_names
+from steadfit.auto.held_out import Judge
 from steadfit.auto.outcomes import Amounts, Classes, Grades, Outcome
 from steadfit.auto.preparation import TablePreparation, accept_raw_tables
 from steadfit.auto.privileged import prepare_privileged
-from steadfit.auto.search import search
+from steadfit.auto.search import search, taming_hurts
 from steadfit.errors import InputError
 from steadfit.estimators.classifier import WassersteinClassifier
 from steadfit.estimators.ordinal import WassersteinOrdinalClassifier
@@ -69,12 +70,15 @@ class _AutoModel(BaseEstimator, ABC):
         model, outcome = self._start(y, target)
         privileged = prepare_privileged(X_privileged, len(rows))
         units = np.where(preparation.indicators_, _INDICATOR_UNIT, 1.0)
-        choice = search(
-            Sample(rows / units, outcome, privileged, seed),
-            self._candidate_names(privileged=privileged is not None),
-            check_groups(groups, len(rows)),
-            self.n_jobs,
-        )
+        sample = Sample(rows / units, outcome, privileged, seed)
+        judge = Judge.of(sample, target, check_groups(groups, len(rows)))
+        if preparation.has_tamed:
+            plain = TablePreparation(tame_tails=False).fit(X)
+            plain_rows = plain.transform(X)
+            if taming_hurts(judge, sample, untamed := replace(sample, X=plain_rows / units)):
+                preparation, rows, sample = plain, plain_rows, untamed
+        names = self._candidate_names(privileged=privileged is not None)
+        choice = search(judge, sample, names, self.n_jobs)
         metric = replace(choice.metric, scale=choice.metric.scale * units)
         self.model_ = model.set_params(metric=metric, radius=choice.radius).fit(rows, target)
         self.preparation_, self.candidates_ = preparation, choice.candidates

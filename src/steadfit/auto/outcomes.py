@@ -107,7 +107,7 @@ class Amounts(Grades):
 class _Gaussian(RootMeanSquare):
     """Squared error with the variance of logistic noise, so one prior suits every target."""
 
-    def expand(self, scores: Array, extra: Array, multipliers: Array, width: float) -> Expansion:
+    def expand(self, scores: Array, extra: Array, width: float) -> Expansion:
         residuals = self.residuals(scores)
         losses = residuals**2 / (2 * _LOGISTIC_VARIANCE)
         curvature = np.full_like(scores, 1 / _LOGISTIC_VARIANCE)

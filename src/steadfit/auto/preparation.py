@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from steadfit.auto.cells import Table, as_table, read_days, read_numbers
 from steadfit.auto.encodings import MOST_CATEGORIES, CategoryEncoding, NumberEncoding
+from steadfit.auto.wording import listed
 from steadfit.errors import InputError, warn
 from steadfit.numerics.arrays import Array
 
@@ -19,7 +20,6 @@ Encoding: TypeAlias = NumberEncoding | CategoryEncoding
 
 MOST_CELLS = 500_000_000
 
-_MOST_NAMED = 8
 _FEWEST_IDENTIFIED = 10
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|key|index)|id[\W_].*|no\.?|nr|#|row|serial|record|case|unnamed: \d+)"
@@ -48,6 +48,11 @@ class TablePreparation(TransformerMixin, BaseEstimator):
     two-valued columns become 0/1 inputs, and dates a count of days. Identifiers and constant
     columns are left out. Everything is learned in `fit`, without the target.
 
+    Parameters
+    ----------
+    tame_tails : bool, default=True
+        Whether to pull in long tails. If False, each number is only shifted and scaled.
+
     Attributes
     ----------
     columns_ : list of str
@@ -70,6 +75,9 @@ class TablePreparation(TransformerMixin, BaseEstimator):
     array([[0., 1.]])
     """
 
+    def __init__(self, *, tame_tails: bool = True) -> None:
+        self.tame_tails = tame_tails
+
     def fit(self, X: Any, y: object = None) -> Self:
         """Learn each column's encoding from a pandas or polars frame, or an array."""
         table = as_table(X)
@@ -77,11 +85,11 @@ class TablePreparation(TransformerMixin, BaseEstimator):
             raise InputError("The table has 1 sample; at least two rows are needed.")
         encodings, remarks = [], defaultdict(list)
         for name, values in table.columns.items():
-            encoding, said = _learn_column(name, values, name in table.categorical)
+            encoding, said = _learn_column(name, values, name in table.categorical, self.tame_tails)
             encodings += [] if encoding is None else [encoding]
             for remark in said:
                 remarks[remark].append(name)
-        notes = [f"{remark}: {_listed(names)}." for remark, names in remarks.items()]
+        notes = [f"{remark}: {listed(names)}." for remark, names in remarks.items()]
         if not encodings:
             raise InputError(" ".join(["No column can be used.", *notes]))
         self.indicators_ = np.concatenate([encoding.indicators for encoding in encodings])
@@ -127,6 +135,11 @@ class TablePreparation(TransformerMixin, BaseEstimator):
         ]
         return np.array(names, dtype=object)
 
+    @property
+    def has_tamed(self) -> bool:
+        """Whether the tails of any column were pulled in."""
+        return any(getattr(encoding, "width", None) for encoding in self.encodings_)
+
     def __sklearn_tags__(self) -> Tags:
         return accept_raw_tables(super().__sklearn_tags__())
 
@@ -141,7 +154,7 @@ class TablePreparation(TransformerMixin, BaseEstimator):
         if table.named and not absent:
             return table.columns
         if table.named and was_named:
-            raise InputError(f"The table lacks columns that the model needs: {_listed(absent)}.")
+            raise InputError(f"The table lacks columns that the model needs: {listed(absent)}.")
         if len(table.columns) != self.n_features_in_:
             raise InputError(
                 f"X has {len(table.columns)} features, but {type(self).__name__} is expecting "
@@ -157,7 +170,9 @@ def accept_raw_tables(tags: Tags) -> Tags:
     return tags
 
 
-def _learn_column(name: str, values: Array, categorical: bool) -> tuple[Encoding | None, list[str]]:
+def _learn_column(
+    name: str, values: Array, categorical: bool, tame: bool
+) -> tuple[Encoding | None, list[str]]:
     """The column's encoding, or None to leave it out, and the remarks that apply to it."""
     if not categorical:
         for read in (read_days,) if values.dtype.kind == "M" else (read_numbers, read_days):
@@ -165,19 +180,21 @@ def _learn_column(name: str, values: Array, categorical: bool) -> tuple[Encoding
             known = numbers[~np.isnan(numbers)]
             # Among a few codes such as 1, 2 and 3, the word "4+" is one more category.
             if not unread.any() or (len(known) > 4 * unread.sum() and len(np.unique(known)) > 5):
-                encoding, remarks = _learn_numbers(name, numbers, is_date=read is read_days)
+                encoding, remarks = _learn_numbers(name, numbers, read is read_days, tame)
                 return encoding, remarks + [_STRAY] * bool(unread.any())
     return _learn_categories(name, values)
 
 
-def _learn_numbers(name: str, numbers: Array, is_date: bool) -> tuple[Encoding | None, list[str]]:
+def _learn_numbers(
+    name: str, numbers: Array, is_date: bool, tame: bool
+) -> tuple[Encoding | None, list[str]]:
     missing = np.isnan(numbers)
     if missing.all():
         return None, [_EMPTY]
     enough = len(numbers) >= _FEWEST_IDENTIFIED
     if enough and not is_date and _IDENTIFIER.fullmatch(name) and _are_serial(numbers[~missing]):
         return None, [_NAMES_ROWS]
-    encoding = NumberEncoding.learn(name, numbers, is_date=is_date)
+    encoding = NumberEncoding.learn(name, numbers, is_date=is_date, tame=tame)
     if not encoding.outputs:
         return None, [_CONSTANT]
     coded = np.isin(numbers, encoding.missing_codes).any()
@@ -211,8 +228,3 @@ def _are_serial(numbers: Array) -> bool:
     """Whole numbers that hardly ever repeat."""
     whole = (numbers == np.round(numbers)).all()
     return bool(whole and len(np.unique(numbers)) >= 0.95 * len(numbers))
-
-
-def _listed(names: list[str]) -> str:
-    shown = ", ".join(map(repr, names[:_MOST_NAMED]))
-    return shown if len(names) <= _MOST_NAMED else f"{shown} and {len(names) - _MOST_NAMED} more"

@@ -18,7 +18,7 @@ from steadfit.numerics.descent import line_search
 from steadfit.robust.design import Design
 from steadfit.robust.losses.base import Expansion
 from steadfit.robust.newton import NewtonSystem
-from steadfit.robust.penalties import PenaltyExpansion
+from steadfit.robust.penalty import PenaltyExpansion, RoundedNorm
 from steadfit.robust.solver import solve
 
 _MOST_STEPS = 50
@@ -95,7 +95,7 @@ class RidgePath:
         identity, penalty = np.eye(self.loss.n_scores), self._curvature(precision)
         value, _, (gradient, rows) = self._along(variables, 0 * variables, precision, 0.0)
         for _ in range(_MOST_STEPS):
-            direction = NewtonSystem(self._design, identity, rows, penalty).solve(-gradient, 0.0)
+            direction = NewtonSystem(self._design, identity, rows, penalty).solve(-gradient)
             slope = float(gradient @ direction)
             if -slope <= _LAST_DECREMENT * value:
                 return np.asarray(variables + direction)
@@ -112,7 +112,7 @@ class RidgePath:
     ) -> tuple[float, float, tuple[Array, Expansion]]:
         """The objective, its slope along the line, and its gradient and the rows' expansion."""
         coefficients, extra = self._split(start + step * direction)
-        rows = self.loss.expand(self._design.scores(coefficients), extra, extra, 0.0)
+        rows = self.loss.expand(self._design.scores(coefficients), extra, 0.0)
         head = self._design.pull(rows.slope)
         head[:-1] += precision * coefficients[:-1]
         tail = 0 * extra if rows.extra_slope is None else self._design.weights @ rows.extra_slope
@@ -121,17 +121,10 @@ class RidgePath:
         return value, float(gradient @ direction), (gradient, rows)
 
     def _curvature(self, precision: float) -> PenaltyExpansion:
-        shape, n_extra = (self.loss.n_scores, self._design.n_columns), self.loss.n_extra
-        return PenaltyExpansion(
-            value=0.0,
-            slope=np.zeros(shape),
-            tail_slope=np.zeros(n_extra),
-            diagonal=np.full(shape, precision),
-            tail_curvature=np.zeros((n_extra, n_extra)),
-            axes=np.zeros((0, *shape)),
-            tail_axes=np.zeros((0, shape[0], n_extra)),
-            gains=np.zeros((0, shape[0])),
-        )
+        """Of the ridge penalty, which is all that the Newton system reads."""
+        zeros = np.zeros((self.loss.n_scores, self._design.n_columns))
+        half_square = RoundedNorm(0.0, zeros, zeros + 1, zeros, np.zeros(len(zeros)), zeros)
+        return PenaltyExpansion(half_square, 0.0, precision)
 
     def _split(self, variables: Array) -> tuple[Array, Array]:
         return variables[: self._head].reshape(-1, self.loss.n_scores), variables[self._head :]
