@@ -45,7 +45,7 @@ def test_bars_are_coefficients_times_spreads_largest_first(model):
     assert row_names(display) == ["dose", "age"]
     expected = (model.coef_[0] * X.std(ddof=0))[["dose", "age"]]
     np.testing.assert_allclose([bar.get_width() for bar in display.ax_.patches], expected)
-    assert display.ax_.get_xlabel().endswith("towards yes")
+    assert display.ax_.get_xlabel().endswith("towards 'yes'")
 
 
 def test_a_pipeline_of_scikit_learns_own_parts_keeps_the_names():
@@ -71,7 +71,7 @@ def test_the_path_and_its_chosen_radius(model):
     curve, chosen = display.ax_.lines
     assert curve.get_xdata()[np.argmin(curve.get_ydata())] == pytest.approx(model.radius_)
     assert chosen.get_xdata()[0] == model.radius_
-    assert len(display.plot(kind="coefficients").ax_.lines) == 3 + 1
+    assert len(display.plot(kind="coefficients").ax_.lines) == 3 + 2  # with zero and the radius
 
 
 def test_the_certificate_curve_is_what_certify_finds(model):

@@ -68,6 +68,13 @@ class Comparison:
         differences, name = self.differences[self.main_figure], FIGURES[self.main_figure].title
         figure = name if name.isupper() else name.lower()
         verdicts = [baseline_verdict(self.titles["model"], figure, differences)]
+        groups = self.problem.groups
+        if (
+            groups is not None
+            and groups.nunique() <= FOLDS
+            and differences["ridge"].outcome == "unclear"
+        ):
+            verdicts[0] += f" With {groups.nunique()} groups, only a large difference could show."
         if "shuffled" in differences:
             verdicts.append(privileged_verdict(differences))
         return verdicts

@@ -8,12 +8,22 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun if number == 1 else plural}"
 
 
+def quoted(name: object) -> str:
+    """Like repr, but a backslash is not doubled."""
+    return f"'{name}'" if isinstance(name, str) and name.isprintable() else repr(name)
+
+
 def listed(names: Iterable[object], limit: int = 8) -> str:
     """'a', 'b' and 'c', cut short after `limit` names."""
-    words = [repr(name) for name in names]
+    words = [quoted(name) for name in names]
     if len(words) > limit:
         words = [*words[:limit], f"{len(words) - limit:,} more"]
     return joined(words)
+
+
+def class_name(label: object) -> str:
+    """A label inside a sentence, where a bare 1 would read as a quantity."""
+    return quoted(label) if isinstance(label, str) else f"class {label}"
 
 
 def joined(words: list[str]) -> str:

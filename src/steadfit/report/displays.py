@@ -227,6 +227,7 @@ class RadiusPathDisplay(_Display):
             lines = self.coefficients.reshape(len(self.radii), -1)[positive]
             shown = drawing.largest(np.abs(lines).max(axis=0, initial=0.0), 40)
             ax.plot(self.radii[positive], lines[:, shown], color=BLUE, alpha=0.5, linewidth=1)
+            ax.axhline(0, color=GREY, linewidth=0.8)
             ax.set_ylabel("Coefficient")
         if positive.any():
             ax.set_xscale("log")

@@ -50,10 +50,15 @@ def largest(sizes: Array, count: int) -> Array:
     return np.argsort(-sizes, kind="stable")[:count]
 
 
+def radius_text(radius: float) -> str:
+    """Two significant digits, and no exponent to puzzle over."""
+    return np.format_float_positional(radius, precision=2, fractional=False, trim="-")
+
+
 def mark_radius(ax: Axes, radius: float, label: str) -> None:
     ax.axvline(radius, color=ORANGE, linewidth=1.2, linestyle=(0, (4, 2)))
     ax.annotate(
-        f"{label} {radius:.2g}",
+        f"{label} {radius_text(radius)}",
         (radius, 1),
         xycoords=("data", "axes fraction"),
         xytext=(0, 4),

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from steadfit.auto.wording import class_name
 from steadfit.errors import InputError
 from steadfit.estimators.certificates import Certificate
 from steadfit.estimators.validation import check_new_rows
@@ -80,8 +81,8 @@ class Unwrapped:
             return ["a higher level"]
         if not hasattr(self.model, "classes_"):
             return ["a higher value"]
-        classes = [str(label) for label in self.model.classes_]
-        return classes[1:] if len(classes) == 2 else classes
+        classes = self.model.classes_.tolist()
+        return [class_name(classes[1])] if len(classes) == 2 else [str(label) for label in classes]
 
 
 def telling_radii(unshifted: Certificate, *, regression: bool) -> Array:

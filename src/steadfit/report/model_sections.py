@@ -18,12 +18,13 @@ from steadfit.report.displays import (
     MetricDisplay,
     RadiusPathDisplay,
 )
-from steadfit.report.drawing import largest
+from steadfit.report.drawing import largest, radius_text
 from steadfit.report.inspection import Unwrapped, telling_radii
 from steadfit.report.result_sections import Results
 
 _MOST_BARS, _MOST_TABLE_ROWS, _MOST_TABLE_SCORES = 15, 500, 10
 _FLAT = 0.05  # lengths this close to 1 are no stress worth a chart
+_RARE_ANSWERS = " Yes/no inputs start further left, the more so if one answer is rare."
 
 
 def model_sections(model: TableModel, results: Results) -> Iterator[Section | LeftOut]:
@@ -52,8 +53,6 @@ def _coefficients(model: TableModel, fitted: Unwrapped) -> Section | LeftOut:
         return LeftOut("Coefficients", reason)
     unit = f"the units of {model.target_name_!r}" if model.task == "regression" else "log-odds"
     towards = "that class" if len(scores) > 1 else scores[0]
-    if model.task == "binary":
-        towards = repr(model.classes_.tolist()[1])
     display = CoefficientDisplay(effects=effects, feature_names=names, score_names=scores)
     blocks: list[Block] = [
         chart(
@@ -103,6 +102,11 @@ def _metric(model: TableModel, fitted: Unwrapped) -> Section | LeftOut:
             chart(
                 "The stress on each input",
                 "Inputs to the right of the line count for more than is typical."
+                + (
+                    _RARE_ANSWERS
+                    if model.candidates_ and model.preparation_.indicators_.any()
+                    else ""
+                )
                 + _shown(_MOST_BARS, len(names), "most stressed"),
                 partial(display.plot, max_columns=_MOST_BARS),
                 wide=True,
@@ -142,8 +146,12 @@ def _radius(model: TableModel) -> Section | LeftOut:
     text = (
         "The model is trained for the worst table within some distance of the real one. That "
         "distance is the radius: with too little the model learns noise, and with too much it "
-        f"learns nothing. Tests within the training rows chose {model.model_.radius_:.2g}."
+        f"learns nothing. Tests within the training rows chose {radius_text(model.model_.radius_)}."
     )
+    if model.candidates_:
+        text += (
+            " The choice weighs all the radii that did well, so it need not be the lowest point."
+        )
     draw = partial(RadiusPathDisplay.from_estimator, model)
     blocks: list[Block] = [
         chart(
@@ -195,7 +203,10 @@ def _certificate(model: TableModel, results: Results) -> Section:
             "For scale: moving every row by one standard deviation of a typical input is a "
             "radius of about 1. A shift that is not aimed at the model usually does far less harm.",
             [measure, "Smallest radius"],
-            [[number(level), f"{r:.2g}" if np.isfinite(r) else "never"] for level, r in reached],
+            [
+                [number(level), radius_text(r) if np.isfinite(r) else "never"]
+                for level, r in reached
+            ],
             wide=False,
         ),
     ]
@@ -205,7 +216,7 @@ def _certificate(model: TableModel, results: Results) -> Section:
 def _above(error: float) -> list[float]:
     """The next few round error rates."""
     rates = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
-    return [rate for rate in rates if rate > error][:5]
+    return [rate for rate in rates if rate > error + 0.02 or rate == 1][:5]
 
 
 def _shown(limit: int, total: int, which: str) -> str:

@@ -82,8 +82,9 @@ def _tiles(results: Results) -> list[Tile]:
 
 
 def _data_section(model: TableModel, results: Results, reading: Sequence[str]) -> Section:
-    table = [*reading, *results.problem.notes]
-    if isinstance(results, Comparison):
+    table = list(reading)
+    if isinstance(results, Comparison):  # an evaluation's notes already lead the page
+        table += results.problem.notes
         table += [note for note in results.notes if note not in model.notes_]
     training = list(model.notes_)
     if model.privileged_names_:

@@ -11,7 +11,7 @@ from steadfit.auto.evaluation import Evaluation
 from steadfit.auto.scoring import FIGURES, TASK_FIGURES, Figures, Predictions, positions
 from steadfit.auto.tasks import Problem
 from steadfit.auto.verdicts import CONFIDENCE
-from steadfit.auto.wording import counted
+from steadfit.auto.wording import class_name, counted
 from steadfit.report import charts
 from steadfit.report.blocks import Block, Confusion, Section, Table, chart
 
@@ -37,7 +37,7 @@ def results_section(results: Results) -> Section:
         )
     else:
         text = (
-            f"Every figure comes from rows that were held out of training ({results.design}). "
+            f"Each figure is an average over sets of held-out rows ({results.design}). "
             "Ridge and L1 are the standard linear models; they got the same prepared columns and "
             "were tuned inside each training set."
         )
@@ -61,6 +61,8 @@ def mistakes_section(results: Results) -> Section:
     else:
         wrong = int(np.sum(predictions.truth.astype(object) != predictions.predicted))
         text = f"The model got {wrong:,} of {counted(len(predictions.truth), 'row')} wrong."
+        if problem.levels is not None and len(problem.levels) > 2 and wrong:
+            text += f" Of those, {_near_misses(predictions, problem.levels):,} missed by one level."
         confusion = [_confusion(predictions, problem)] if wrong else []
         beside = any(not block.wide for block in confusion)
         blocks = [*confusion, _calibration(predictions, wide=not beside)]
@@ -79,6 +81,11 @@ def _explained(name: str) -> str:
 
 def _formatted(figures: Figures) -> list[str]:
     return [FIGURES[name].format(value) for name, value in figures.items()]
+
+
+def _near_misses(predictions: Predictions, levels: list[object]) -> int:
+    actual, said = positions(predictions.truth, levels), positions(predictions.predicted, levels)
+    return int(np.sum((actual >= 0) & (np.abs(actual - said) == 1)))
 
 
 def _misses(predictions: Predictions) -> tuple[str, list[Block]]:
@@ -132,7 +139,9 @@ def _confusion(predictions: Predictions, problem: Problem) -> Block:
 def _calibration(predictions: Predictions, *, wide: bool) -> Block:
     assert predictions.classes is not None
     classes = predictions.classes.tolist()
-    chances = f"the chance of {classes[1]!r}" if len(classes) == 2 else "each class's chance"
+    chances = (
+        f"the chance of {class_name(classes[1])}" if len(classes) == 2 else "each class's chance"
+    )
     return chart(
         "Can its probabilities be trusted?",
         f"Predictions are gathered by {chances}. Honest probabilities lie on the dashed line. "
