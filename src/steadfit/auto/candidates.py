@@ -14,7 +14,7 @@ from steadfit.errors import SteadfitWarning
 from steadfit.estimators.robust_metrics import PairMetric, TripletMetric
 from steadfit.geometry.columns import column_moments
 from steadfit.geometry.mahalanobis import Mahalanobis
-from steadfit.learning.subspace import automatic_shrinkage, ridge_map, subspace_metric
+from steadfit.learning.subspace import automatic_shrinkage, regress_privileged, subspace_metric
 from steadfit.numerics.arrays import Array, row_space
 
 EUCLIDEAN, PRIVILEGED = "Euclidean", "Privileged columns"
@@ -122,7 +122,7 @@ def _privileged(sample: Sample) -> Mahalanobis:
     covered = ~np.isnan(sample.privileged[:, 0])
     if covered.sum() < _FEWEST_PRIVILEGED:
         return _euclidean(sample)
-    fitted = ridge_map(sample.X[covered], sample.privileged[covered])
+    fitted = regress_privileged(sample.X[covered], sample.privileged[covered])
     shrinkage = automatic_shrinkage(fitted.explained)
     return subspace_metric(fitted.coefficients, np.ones(sample.X.shape[1]), shrinkage)
 

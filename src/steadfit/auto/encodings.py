@@ -17,7 +17,8 @@ _MISSING_CODES = (-999.0, -9999.0, -99999.0)
 _FEWEST_FLAGGED = 3
 _WIDTHS = np.array([2.0, 1.0, 0.5])  # in quartile ranges
 _MOST_JUDGED = 2_000
-_MARGIN = 0.25  # of the training range
+# How far past the training range a new value may go, as a share of that range.
+_MARGIN, _UNTAMED_MARGIN = 0.25, 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,8 @@ class NumberEncoding:
         )
         tamed = draft._tame(np.pad(known, (0, len(numbers) - len(known)), constant_values=median))
         reach = np.abs(tamed).max()  # dividing by it first keeps the squares in range
-        moments, margin = column_moments(tamed[:, None] / reach), _MARGIN * np.ptp(tamed)
+        moments = column_moments(tamed[:, None] / reach)
+        margin = (_MARGIN if tame else _UNTAMED_MARGIN) * np.ptp(tamed)
         return replace(
             draft,
             limits=(float(tamed.min() - margin), float(tamed.max() + margin)),

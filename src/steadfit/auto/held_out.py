@@ -69,14 +69,12 @@ class Judge:
         beyond = 1 if outcome.classify else 10  # a measured target may have almost no noise
         return cls(folds, n_counted, usual, usual * 2.0 ** np.arange(-reach, reach + beyond + 1))
 
-    def trial(self, sample: Sample, metrics: Sequence[Mahalanobis], final: bool = False) -> Trial:
-        """Loosen each fold's fit, under its own metric, until the support has clearly fallen.
-
-        The `final` trial fits the very model that the user gets. It also goes on for longer, so
-        that a plot of it shows what too small a radius costs.
-        """
-        patience, sizes = _PATIENCE * (1 + final), [len(test) for _, test in self.folds]
-        paths = map(partial(self._losses, sample, final), self.folds, metrics)
+    def trial(
+        self, sample: Sample, metrics: Sequence[Mahalanobis], patience: float = _PATIENCE
+    ) -> Trial:
+        """Loosen each fold's fit, under its own metric, until the support has clearly fallen."""
+        sizes = [len(test) for _, test in self.folds]
+        paths = map(partial(self._losses, sample), self.folds, metrics)
         by_fold, pooled, support = [], [], []
         with blas_threads_for(len(self.folds[0][0]) * sample.X.shape[1]):
             for spread, *losses in zip(self.spreads, *paths, strict=True):
@@ -89,12 +87,10 @@ class Judge:
         tried = self.spreads[: len(pooled)]
         return Trial(tried, np.transpose(by_fold), np.array(pooled), np.array(support))
 
-    def _losses(
-        self, sample: Sample, final: bool, fold: Fold, metric: Mahalanobis
-    ) -> Iterator[float]:
+    def _losses(self, sample: Sample, fold: Fold, metric: Mahalanobis) -> Iterator[float]:
         train, test = map(sample.take, fold)
         path, loss = RidgePath(train.X, train.outcome, metric), test.outcome.loss(train.outcome)
-        for fit in (path.wasserstein_fits if final else path.fits)(self.spreads):
+        for fit in path.fits(self.spreads):
             yield test.outcome.held_out_loss(loss, fit.scores(test.X), fit.extra)
 
 

@@ -156,7 +156,8 @@ class AutoClassifier(_AutoClasses):
     candidates_ : list
         The `name`, `held_out_loss` and `weight` of each metric that was tried.
     path_ : RadiusPath
-        The coefficients and held-out loss at each radius, under the final metric.
+        The coefficients and held-out loss at each radius, under the final metric. With three or
+        more classes they are those of the ridge softmax, which stands in during tuning.
 
     Examples
     --------

@@ -14,6 +14,7 @@ from steadfit.robust.losses.residual import RootMeanSquare
 from steadfit.robust.losses.softmax import Softmax
 
 _LOGISTIC_VARIANCE = np.pi**2 / 3
+_LEAST_NOISE = 1e-6  # as a share of the target's standard deviation
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +102,8 @@ class Amounts(Grades):
         return np.asarray(np.log(np.maximum(held_out_loss, np.finfo(float).tiny)) / 2)
 
     def slope_unit(self, loss: RowLoss, scores: Array) -> float:
-        return loss.mean(scores, np.empty(0)) / _LOGISTIC_VARIANCE
+        # A perfect fit is optimal up to some radius; the floor keeps us well short of that edge.
+        return max(loss.mean(scores, np.empty(0)), _LEAST_NOISE) / _LOGISTIC_VARIANCE
 
 
 class _Gaussian(RootMeanSquare):

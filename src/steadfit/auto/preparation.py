@@ -51,7 +51,8 @@ class TablePreparation(TransformerMixin, BaseEstimator):
     Parameters
     ----------
     tame_tails : bool, default=True
-        Whether to pull in long tails. If False, each number is only shifted and scaled.
+        Whether to pull in long tails. If False, numbers are only shifted and scaled, and new
+        values may go further past the training range before they are capped.
 
     Attributes
     ----------

@@ -18,11 +18,9 @@ from steadfit.numerics.descent import line_search
 from steadfit.robust.design import Design
 from steadfit.robust.losses.base import Expansion
 from steadfit.robust.newton import NewtonSystem
-from steadfit.robust.penalty import PenaltyExpansion, RoundedNorm
-from steadfit.robust.solver import solve
+from steadfit.robust.penalty import PenaltyExpansion
 
 _MOST_STEPS = 50
-_ROUGH = 5e-3
 _LAST_DECREMENT = 2e-3  # of the objective; the step that is then taken squares the error
 
 
@@ -53,23 +51,6 @@ class RidgePath:
             radius = self._radius(coefficients, spread)
             yield RidgeFit(*self._design.restore(coefficients), extra, radius)
 
-    def wasserstein_fits(self, spreads: Array) -> Iterator[RidgeFit]:
-        """The Wasserstein model at the radius of each fit. With one score, that is the fit."""
-        if self.loss.n_scores == 1:
-            yield from self.fits(spreads)
-            return
-        solution = None
-        for fit in self.fits(spreads):
-            solution = solve(
-                self._design,
-                self.loss,
-                fit.radius,
-                tol=_ROUGH,
-                max_iter=_MOST_STEPS,
-                start=solution,
-            )
-            yield RidgeFit(*self._design.restore(solution.coefficients), fit.extra, fit.radius)
-
     def _radius(self, coefficients: Array, spread: float) -> float:
         """The radius at which growing or shrinking these coefficients gains nothing."""
         gain = self._stiffness / spread**2 * np.sum(coefficients[:-1] ** 2)
@@ -92,7 +73,8 @@ class RidgePath:
 
     def _solve(self, variables: Array, spread: float) -> Array:
         precision = self._stiffness / spread**2
-        identity, penalty = np.eye(self.loss.n_scores), self._curvature(precision)
+        identity = np.eye(self.loss.n_scores)
+        penalty = PenaltyExpansion.ridge(precision, (len(identity), self._design.n_columns))
         value, _, (gradient, rows) = self._along(variables, 0 * variables, precision, 0.0)
         for _ in range(_MOST_STEPS):
             direction = NewtonSystem(self._design, identity, rows, penalty).solve(-gradient)
@@ -119,12 +101,6 @@ class RidgePath:
         gradient = np.concatenate([head.ravel(), tail])
         value = rows.value + precision / 2 * float(np.sum(coefficients[:-1] ** 2))
         return value, float(gradient @ direction), (gradient, rows)
-
-    def _curvature(self, precision: float) -> PenaltyExpansion:
-        """Of the ridge penalty, which is all that the Newton system reads."""
-        zeros = np.zeros((self.loss.n_scores, self._design.n_columns))
-        half_square = RoundedNorm(0.0, zeros, zeros + 1, zeros, np.zeros(len(zeros)), zeros)
-        return PenaltyExpansion(half_square, 0.0, precision)
 
     def _split(self, variables: Array) -> tuple[Array, Array]:
         return variables[: self._head].reshape(-1, self.loss.n_scores), variables[self._head :]

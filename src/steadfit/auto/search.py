@@ -18,6 +18,8 @@ from steadfit.numerics.threads import blas_threads_for
 _TRUST = 0.5
 # The log-odds that favour tamed tails beforehand: they also guard against rows not yet seen.
 _TAMING_HEAD_START = 3.0
+# The last path goes on for longer, so that its plot shows what too small a radius costs.
+_PLOTTED_PATIENCE = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +51,9 @@ def search(judge: Judge, sample: Sample, names: Sequence[str], n_jobs: int | Non
     ]
     with blas_threads_for(sample.X.size):
         *fold_metrics, metric = (blend(each, weights) for each in metrics)
-        radius, path = _settle(sample, metric, judge.trial(sample, fold_metrics, final=True))
+        radius, path = _settle(
+            sample, metric, judge.trial(sample, fold_metrics, patience=_PLOTTED_PATIENCE)
+        )
     return Choice(metric, radius, candidates, path)
 
 
@@ -62,7 +66,7 @@ def _settle(sample: Sample, metric: Mahalanobis, trial: Trial) -> tuple[float, R
     """The radius that the trial's spread amounts to on all the rows, and the path around it."""
     place = int(np.searchsorted(trial.spreads, trial.spread))
     ridge = RidgePath(sample.X, sample.outcome, metric)
-    fits = list(ridge.wasserstein_fits(np.insert(trial.spreads, place, trial.spread)))
+    fits = list(ridge.fits(np.insert(trial.spreads, place, trial.spread)))
     radius = fits.pop(place).radius
     coefficients = ridge.loss.score_unit * np.array([fit.coefficients for fit in fits])
     radii = np.array([fit.radius for fit in fits])
