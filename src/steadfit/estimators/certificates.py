@@ -136,7 +136,7 @@ def certify(
     >>> X, y = load_iris(return_X_y=True)
     >>> model = LogisticRegression(max_iter=500).fit(X, y)
     >>> certify(model, X, y, [0, 0.02, 0.1]).error.round(2)
-    array([0.03, 0.19, 0.41])
+    array([0.03, 0.15, 0.37])
     """
     view = view_of(model, X)
     with checks.as_input_error():

@@ -81,7 +81,7 @@ class Penalty:
             value = bend * s * s / 2
             return PenaltyExpansion(norm, value, bend * s, -value / a, bend, -s / a)
         # The multiplier of λ ≥ s never exceeds ε, so charging 2ε for a breach is exact.
-        breach = rounded_ramp(np.array(s - a), rounding.width / radius)
+        breach = rounded_ramp(np.array(s + rounding.shortfall - a), rounding.width / radius)
         rate = 2 * radius * float(breach.slope)
         value = radius * (a + 2 * float(breach.value))
         bend = 2 * radius * float(breach.curvature)
@@ -108,7 +108,9 @@ def _summed(contrasts: Array, width: float) -> RoundedNorm:
 
 def _peak(contrasts: Array, width: float) -> RoundedNorm:
     """The largest entry in size, which is dual to ground norm 1."""
-    value, shares, bends = rounded_max(np.stack([contrasts, -contrasts]), width)
+    peak = rounded_max(np.stack([contrasts, -contrasts]).ravel(), width)
+    value = float(peak.value)
+    shares, bends = (part.reshape(2, *contrasts.shape) for part in (peak.slope, peak.curvature))
     slope, shared = shares[0] - shares[1], (bends[0] - bends[1]) / np.sqrt(bends.sum())
     return RoundedNorm(value, slope, bends.sum(axis=0), slope, np.zeros(len(contrasts)), shared)
 
@@ -119,7 +121,8 @@ def _largest(
     """The largest of several norms, each with the Hessian `diagonal` + gain·slope·slopeᵀ."""
     if len(values) == 1:
         return RoundedNorm(float(values[0]), slopes, diagonal, slopes, gains, 0 * slopes)
-    value, shares, bends = rounded_max(values, width)
+    peak = rounded_max(values, width)
+    value, shares, bends = float(peak.value), peak.slope, peak.curvature
     return RoundedNorm(
         value,
         shares[:, None] * slopes,

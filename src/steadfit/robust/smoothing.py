@@ -11,6 +11,7 @@ from steadfit.numerics.arrays import Array
 class Rounding:
     width: float = 0.0  # of the rows' kinks, and so about how much objective is at stake
     of_norm: float = 0.0  # of the kinks in the coefficients' norm
+    shortfall: float = 0.0  # the most by which that rounding can understate the norm
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,18 +55,18 @@ def rounded_huber(x: Array, threshold: float, width: float) -> Rounded:
     return Rounded(value, slope, np.maximum(curvature, 0.0))
 
 
-def rounded_max(x: Array, width: float) -> tuple[float, Array, Array]:
-    """The largest entry, its slopes, and the h for which its Hessian is diag(h) − hhᵀ/Σh."""
-    below, each = x.max() - x, width / x.size
-    lift = each
+def rounded_max(x: Array, width: float) -> Rounded:
+    """The largest along the first axis. With h for `curvature`, the Hessian is diag(h) − hhᵀ/Σh."""
+    largest, each = x.max(axis=0), width / len(x)
+    below, lift = largest - x, each
     for _ in range(100):  # Newton's method on 1/Σ shares = 1 rises monotonically
         shares = each / (lift + below)
-        total = float(shares.sum())
-        if total <= 1 + 1e-14:
+        total = shares.sum(axis=0)
+        if total.max() <= 1 + 1e-13:
             break
-        lift += each * total * (total - 1) / float(np.vdot(shares, shares))
-    value = x.max() + lift + each * np.log(shares * x.size).sum()
-    return float(value), shares / total, shares**2 / each
+        lift = lift + each * total * (total - 1) / (shares * shares).sum(axis=0)
+    value = largest + lift + each * np.log(shares * len(x)).sum(axis=0)
+    return Rounded(value, shares / total, shares * shares / each)
 
 
 def softplus_and_sigmoid(x: Array) -> tuple[Array, Array, Array]:

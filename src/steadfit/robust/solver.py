@@ -54,7 +54,7 @@ def solve(
     Without `prove`, a smooth problem stops on Newton's own estimate, and its bound is that.
     """
     radius /= design.unit
-    loss = loss if radius > 0 else loss.plain()
+    loss = loss.with_distances_over(design.unit) if radius > 0 else loss.plain()
     objective, smooth = Objective(design, loss, radius), is_smooth(design, loss)
     if start is not None and not start.coefficients[:-1].any():
         start = None
@@ -131,7 +131,8 @@ def _follow_rounding(
         final = point.width <= 0.02 * (tol * abs(point.value) + NEGLIGIBLE)
         centred = -slope <= closeness * point.width or (point.value < 0 and not final)
         if not (centred or reached is None or n_iter == max_iter):
-            if 0 < 10 * point.penalty.s_slope * point.rounding.of_norm < point.width:
+            too_sharp = 0 < 10 * point.penalty.s_slope * point.rounding.of_norm < point.width
+            if too_sharp and steps_at_width > 6:
                 point = _rerounded(objective, point, point.width)
             continue
         bound = objective.lower_bound(point, last, direction)
@@ -171,7 +172,8 @@ def _rerounded(objective: Objective, point: Point, width: float) -> Point:
     if objective.loss.budget is not Budget.LINEAR:
         # That price is an estimate which lags, so do not widen by much on its word.
         of_norm = min(of_norm, 3 * point.rounding.of_norm)
-    return objective.at(point.variables, point.scores, Rounding(width, of_norm))
+    shortfall = of_norm * float(np.log1p(point.penalty.norm.value / of_norm))
+    return objective.at(point.variables, point.scores, Rounding(width, of_norm, shortfall))
 
 
 def _combined(old: Solution | None, new: Solution) -> Solution:

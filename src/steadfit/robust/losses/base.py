@@ -97,6 +97,10 @@ class RowLoss(ABC):
         """Whether Newton's method needs rounding here."""
         return not self.is_smooth
 
+    def with_distances_over(self, unit: float) -> "RowLoss":
+        """The same loss, for rows whose distances are divided by `unit`."""
+        return self
+
     def plain(self) -> "RowLoss":
         """The loss of rows that nobody moves."""
         return self

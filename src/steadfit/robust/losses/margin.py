@@ -8,7 +8,7 @@ import numpy as np
 from steadfit.numerics.arrays import Array
 from steadfit.robust.losses.base import Budget, Expansion, RowLoss
 from steadfit.robust.losses.logistic_shift import lesser_share
-from steadfit.robust.smoothing import rounded_ramp, softplus_and_sigmoid
+from steadfit.robust.smoothing import rounded_max, rounded_ramp, softplus_and_sigmoid
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +122,9 @@ class _LabelsMayFlip(MarginLoss):
         super().__init__(signs, weights)
         self.label_cost = label_cost
 
+    def with_distances_over(self, unit: float) -> RowLoss:
+        return type(self)(self.signs, self.weights, self.label_cost / unit)
+
     def values(self, scores: Array, extra: Array) -> Array:
         margins = self.margins(scores)
         flipped = self.of_margins(-margins) - extra[0] * self.label_cost
@@ -146,23 +149,26 @@ class LogisticWithFlips(_LabelsMayFlip, Logistic):
 
 
 class HingeWithFlips(_LabelsMayFlip, Hinge):
-    """(1 − m + (2m − λκ)₊)₊."""
+    """max(0, 1 − m, 1 + m − λκ)."""
 
     def _derivatives(self, m: Array, extra: Array, width: float) -> _Derivatives:
         cost = self.label_cost
-        gain = 2 * m - cost * extra[0]
-        flip = rounded_ramp(gain, width)
-        kink = rounded_ramp(1 - m + flip.value, width)
-        in_m, in_a, inner = 2 * flip.slope - 1, -cost * flip.slope, kink.slope * flip.curvature
+        pieces = np.stack([np.zeros(len(m)), 1 - m, 1 + m - cost * extra[0]])
+        peak = rounded_max(pieces, width)
+        (_, kept, flipped), (h0, h1, h2) = peak.slope, peak.curvature
+        # The curvature at each of the three kinks, where two of the pieces meet.
+        flat_kept, flat_flipped, kept_flipped = np.stack([h0 * h1, h0 * h2, h1 * h2]) / (
+            h0 + h1 + h2
+        )
         return _Derivatives(
-            kink.value,
-            kink.slope * (1 - m + flip.slope * gain),
-            kink.slope * in_m,
-            kink.curvature * in_m**2 + 4 * inner,
+            peak.value,
+            kept * pieces[1] + flipped * pieces[2],
+            flipped - kept,
+            flat_kept + flat_flipped + 4 * kept_flipped,
             (
-                kink.slope * in_a,
-                kink.curvature * in_m * in_a - 2 * cost * inner,
-                kink.curvature * in_a**2 + cost**2 * inner,
+                -cost * flipped,
+                -cost * (flat_flipped + 2 * kept_flipped),
+                cost**2 * (flat_flipped + kept_flipped),
             ),
         )
 
