@@ -18,7 +18,9 @@ from steadfit.numerics.descent import line_search
 
 _FIRST_WEIGHT = 0.03  # of the loss's pull at the start
 _FADE = 0.2
-_SOFTEST, _SHARPEST = 3.0, 1e-5
+_LEAST_FIRST_SOFTNESS = 3.0
+_SHARPEST = 1e-5
+_LONGEST_START = 100
 _OBJECTIVE_FLOOR = 1e-3  # the pair objective can cross 0, where a relative gap means nothing
 
 
@@ -51,7 +53,8 @@ def solve_metric(
     """Solve for `rho` > 0, given one row of `differences` a pair, whitened by the prior."""
     factor = _first_factor(differences) if start is None else start
     identity = np.eye(len(factor))
-    multipliers, softness, last_error, weight = loss.first_multipliers(), _SOFTEST, np.inf, rho
+    multipliers, last_error, weight = loss.first_multipliers(), np.inf, rho
+    softness = _first_softness(squared_norms(differences @ factor), rho)
     best_factor, best, lower_bound = factor, np.inf, -np.inf
     for n_iter in range(1, max_iter + 1):
         moved = differences @ factor
@@ -96,7 +99,13 @@ def solve_metric(
 def _first_factor(differences: Array) -> Array:
     """The prior, shortened along columns whose units dwarf the losses' margin of 1."""
     lengths = np.sqrt(np.mean(differences**2, axis=0))
-    return np.diag(1 / np.maximum(lengths / 3, 1.0))
+    return np.diag(1 / np.maximum(lengths / _LONGEST_START, 1.0))
+
+
+def _first_softness(squared: Array, rho: float) -> float:
+    """Wide enough that a rounded kink is not much stiffer than the divergence."""
+    balanced = 10 * float(np.median(squared)) ** 2 / (len(squared) * max(rho, 0.1))
+    return max(balanced, _LEAST_FIRST_SOFTNESS)
 
 
 def _imbalance(stresses: Array, rho: float) -> float:

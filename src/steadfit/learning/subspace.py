@@ -36,22 +36,14 @@ def automatic_shrinkage(explained: Array) -> float:
 
 
 def regress_privileged(standardised: Array, privileged: Array) -> Ridge:
+    """Regress the privileged columns, standardised here, on the `standardised` ones.
+
+    Each gets the ridge with the best marginal likelihood, so one that cannot be predicted is
+    shrunk to almost nothing.
+    """
+    inputs, n_rows = standardised - standardised.mean(axis=0), len(standardised)
     moments = column_moments(privileged)
     targets = moments.standardise(privileged) * (moments.spread > 0)
-    return _fit_ridge(standardised - standardised.mean(axis=0), targets)
-
-
-def ridge_map(inputs: Array, targets: Array) -> Array:
-    """B with targets ≈ inputs·Bᵀ, for centred arrays."""
-    return _fit_ridge(inputs, targets).coefficients
-
-
-def _fit_ridge(inputs: Array, targets: Array) -> Ridge:
-    """Each target gets the ridge with the best marginal likelihood.
-
-    One that the inputs cannot predict is therefore shrunk to almost nothing.
-    """
-    n_rows = len(inputs)
     singular, directions = row_space(inputs)
     loadings = directions @ (inputs.T @ targets) / singular[:, None]
     totals = np.sum(targets**2, axis=0)
