@@ -32,7 +32,7 @@ def awkward():
 def crowded():
     rng = np.random.default_rng(0)
     classes = np.arange(110) % 22
-    frame = pd.DataFrame(rng.normal(size=(22, 16))[classes] + rng.normal(size=(110, 16)))
+    frame = pd.DataFrame(0.6 * rng.normal(size=(22, 16))[classes] + rng.normal(size=(110, 16)))
     frame = frame.add_prefix("a rather long description of the measurement ")
     return evaluated(frame.assign(y=[f"species number {c}" for c in classes]), "auto")
 

@@ -60,10 +60,11 @@ class CumulativeLogit:
         self.lowest_offsets = np.array([-np.inf, *[_SMALLEST_STEP] * (n_classes - 2)])
 
     def start(self, shares: Array) -> Array:
-        return np.diff(logit(np.cumsum(shares)[:-1]), prepend=0.0)
+        return np.asarray(np.diff(logit(np.cumsum(shares)[:-1]), prepend=0.0))
 
     def probabilities(self, scores: Array, offsets: Array) -> Array:
-        return np.diff(expit(np.cumsum(offsets) - scores), axis=1, prepend=0.0, append=1.0)
+        at_most: Array = expit(np.cumsum(offsets) - scores)
+        return np.diff(at_most, axis=1, prepend=0.0, append=1.0)
 
     def loss(self, scores: Array, offsets: Array, codes: Array) -> tuple[float, Array, Array]:
         edges = np.concatenate([[-np.inf], np.cumsum(offsets), [np.inf]])

@@ -177,6 +177,7 @@ def _run_split(
         rows, new_rows = (model.preparation_.transform(part.features) for part in (train, test))
         for penalty in ("ridge", "l1"):
             results[penalty] = baseline_predictions(penalty, train, rows, new_rows, truth, seed)
+        warnings.simplefilter("ignore")  # a shuffled control is meant to learn nothing
         for key, (altered, name) in _controls(train, method, [seed, *split[1][:8]]).items():
             control = fit_method(altered, name, random_state=seed)
             results[key] = Predictions.of(control, test.features, truth)

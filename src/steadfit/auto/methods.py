@@ -261,7 +261,7 @@ class TableModel(BaseEstimator):
         check_is_fitted(self)
         return np.asarray(self.model_.predict(self.preparation_.transform(X)))
 
-    @available_if(_classifies)
+    @available_if(_classifies)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: pd.DataFrame) -> Array:
         """One column for each of `classes_`."""
         check_is_fitted(self)
@@ -272,7 +272,7 @@ class TableModel(BaseEstimator):
         return float((accuracy_score if _classifies(self) else r2_score)(y, self.predict(X)))
 
     def __sklearn_tags__(self) -> Tags:
-        tags: Tags = super().__sklearn_tags__()
+        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         if _classifies(self):
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
         else:

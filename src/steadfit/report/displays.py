@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.ticker import NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from numpy.typing import ArrayLike
 from sklearn.base import is_regressor
 
@@ -103,6 +103,7 @@ class CoefficientDisplay(_Display):
             names,
             parse_math=False,
             rotation=40 if slanted else 0,
+            rotation_mode="anchor",
             ha="right" if slanted else "center",
         )
         ax.grid(visible=False)
@@ -231,6 +232,8 @@ class RadiusPathDisplay(_Display):
             ax.set_ylabel("Coefficient")
         if positive.any():
             ax.set_xscale("log")
+            if self.radii.max() < 100 * self.radii[positive].min():
+                ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             ax.xaxis.set_major_formatter(drawing.plain_numbers())
             ax.xaxis.set_minor_formatter(NullFormatter())
         if self.radius > 0:
@@ -314,6 +317,7 @@ class CertificateDisplay(_Display):
         ax.fill_between(self.radii, self.errors[0], self.errors, color=BLUE, alpha=0.1, lw=0)
         ax.set_ylim(bottom=0)
         ax.margins(x=0)
+        ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         ax.set_xlabel("Radius of the shift")
         if self.regression:
             ax.set_ylabel("Worst-case average miss")

@@ -128,7 +128,7 @@ def _metric(model: TableModel, fitted: Unwrapped) -> Section | LeftOut:
             Table(
                 "The metrics that were tried",
                 "Each is weighted by how well it predicted training rows that it had not seen.",
-                ["Metric", "Held-out loss", "Weight"],
+                ["Metric", "Squared error" if model.task == "regression" else "Log-loss", "Weight"],
                 [
                     [c.name, FIGURES["log_loss"].format(c.held_out_loss), f"{c.weight:.0%}"]
                     for c in candidates
@@ -161,7 +161,7 @@ def _radius(model: TableModel) -> Section | LeftOut:
         ),
         chart(
             "Coefficients at each radius",
-            "One line a coefficient. They shrink as the model grows more cautious.",
+            "The leading coefficients shrink as the model grows more cautious.",
             lambda ax: draw(ax=ax, kind="coefficients"),
         ),
     ]

@@ -120,8 +120,8 @@ def _confusion(predictions: Predictions, problem: Problem) -> Block:
         return Table(
             "The commonest mistakes",
             f"With {counted(len(labels), 'class')}, a list is easier to read than a grid.",
-            ["Actual", "Predicted", "Rows"],
-            [[*map(str, pair), f"{n:,}"] for pair, n in mistakes.most_common(_MOST_LISTED)],
+            ["Actual → predicted", "Rows"],
+            [[f"{a} → {b}", f"{n:,}"] for (a, b), n in mistakes.most_common(_MOST_LISTED)],
         )
     counts = confusion_matrix(
         positions(predictions.truth, labels), positions(predictions.predicted, labels)

@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable
+from typing import Any
 from xml.etree import ElementTree
 
 import matplotlib.style
@@ -40,7 +41,7 @@ def inline_svg(
 ) -> Markup:
     """The same bytes for the same chart, whatever the user's matplotlib settings."""
     buffer = io.BytesIO()
-    style = ["default", {**_STYLE, "svg.hashsalt": description}]
+    style: list[Any] = ["default", {**_STYLE, "svg.hashsalt": description}]
     with matplotlib.style.context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(figsize=(width, height), layout="constrained")
