@@ -1,0 +1,135 @@
+"""`AutoClassifier` on tables cut to 60 rows, and where its gain over ridge comes from."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+from benchmarks import table1_paper
+from benchmarks.baselines import classifier_scores, stratified_folds, tuned_logistic
+from benchmarks.harness import Study, main
+from benchmarks.intervals import by_split, changes_by_table, geometric_mean_change
+from benchmarks.pages import markdown_table, number, verdict
+from benchmarks.tables import generator, load_frame, random_split
+from steadfit import AutoClassifier
+from steadfit.auto.candidates import EUCLIDEAN
+from steadfit.auto.preparation import TablePreparation
+
+N_TRAIN, N_TEST = 60, 5000
+RIDGE, PREPARED, PLAIN, AUTO = "Tuned ridge", "Prepared ridge", "Euclidean only", "AutoClassifier"
+
+_HEART = ["cleveland", "hungarian", "switzerland", "va"]
+_ORDINAL = [
+    *["abalone", "auto_mpg", "california", "car", "computer", "era", "esl", "lev"],
+    *["machine_cpu", "pyrimidines", "stocks", "swd", "wine_quality_red", "wine_quality_white"],
+]
+SMALL = {
+    "german": "raw/german.data",
+    "crx": "raw/crx.data",
+    **{f"heart_{site}": f"raw/processed.{site}.data" for site in _HEART},
+    **{name: f"ordinal/{name}" for name in _ORDINAL},
+}
+TABLES = {**table1_paper.TABLES, **{key: (name, N_TRAIN, N_TEST) for key, name in SMALL.items()}}
+# Each step of the ablation, as (with it, without it).
+STEPS = {
+    "Preparation": (PREPARED, RIDGE),
+    "Radius rule": (PLAIN, PREPARED),
+    "Learned metric": (AUTO, PLAIN),
+    "All three": (AUTO, RIDGE),
+}
+
+
+class EuclideanOnly(AutoClassifier):
+    def _candidate_names(self, *, privileged: bool) -> list[str]:
+        return [EUCLIDEAN]
+
+
+def two_classes(name: str, target: pd.Series) -> np.ndarray:
+    """Ordinal tables split at the median, which joins the side that evens them; else lowest/rest."""
+    values = target.to_numpy()
+    if not name.startswith("ordinal/"):
+        return values != np.unique(values)[0]
+    median = np.median(values)
+    return min(values > median, values >= median, key=lambda high: abs(high.mean() - 0.5))
+
+
+def make_model(method: str, y: np.ndarray):
+    if method in (PLAIN, AUTO):
+        return EuclideanOnly() if method == PLAIN else AutoClassifier()
+    usual_preparation = make_column_transformer(
+        (SimpleImputer(strategy="median"), make_column_selector(dtype_include="number")),
+        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+    )
+    preparation = TablePreparation() if method == PREPARED else usual_preparation
+    return make_pipeline(preparation, tuned_logistic(stratified_folds(y)))
+
+
+def measure(folder: Path, table: str, method: str, split: int) -> dict[str, float]:
+    name, n_train, n_test = TABLES[table]
+    X, target = load_frame(folder, name)
+    y = two_classes(name, target)
+    train, test = random_split(y, n_train, generator(table, split), n_test, least_per_class=3)
+    model = make_model(method, y[train]).fit(X.iloc[train], y[train])
+    return classifier_scores(model, X.iloc[test], y[test])
+
+
+def render(results: pd.DataFrame) -> dict[str, str]:
+    steps = {step: changes_by_table(results, "loss", *pair, TABLES) for step, pair in STEPS.items()}
+    if any(len(changes) < len(TABLES) for changes in steps.values()):
+        return {}
+    families = {"Table 1's six": table1_paper.TABLES, f"The other {len(SMALL)}": SMALL}
+    means = {
+        family: {
+            step: geometric_mean_change({table: changes[table] for table in tables})
+            for step, changes in steps.items()
+        }
+        for family, tables in families.items()
+    }
+    rows = [_row(results, table, steps) for table in TABLES]
+    rows += [
+        [f"**{family}**", "", "", *(f"**{100 * change:+.1f}**" for change in by_step.values())]
+        for family, by_step in means.items()
+    ]
+    n_splits = min(len(by_split(results, table, "loss")) for table in TABLES)
+    protocol = (
+        f"Test log-loss over {n_splits} splits. Table 1's tables keep their training sizes and "
+        f"splits; the others train on {N_TRAIN} rows, and ordinal ones are split at the median. "
+        "Tuned ridge is standardised `LogisticRegressionCV`, tuned on log-loss, after median "
+        "imputation and one-hot coding. Each step is the change in loss (%) from adding it to "
+        "those on its left: `TablePreparation` before the same ridge; then `AutoClassifier` held "
+        "to the Euclidean metric, which adds its prior on the radius and its unit for 0/1 inputs; "
+        "then the other metrics. Brackets are 95% intervals, and the last two rows geometric means."
+    )
+    table = markdown_table(["Table", RIDGE, f"`{AUTO}`", *STEPS], rows)
+    return {"small-tables": "\n\n".join([protocol, table, _targets(steps, *means.values())])}
+
+
+def _row(results: pd.DataFrame, table: str, steps: dict) -> list[str]:
+    losses = by_split(results, table, "loss", RIDGE, AUTO).mean()
+    changes = [by_table[table] for by_table in steps.values()]
+    cells = [f"{100 * c.mean:+.1f} [{100 * c.low:+.0f}, {100 * c.high:+.0f}]" for c in changes]
+    return [table, *map(number, losses), *cells]
+
+
+def _targets(steps: dict, six: dict[str, float], others: dict[str, float]) -> str:
+    table, worst = max(steps["All three"].items(), key=lambda item: item[1].mean)
+    metric = geometric_mean_change(steps["Learned metric"])
+    targets = [
+        (six["All three"], -0.15, "15% below tuned ridge on Table 1's six"),
+        (others["All three"], -0.03, "3% below tuned ridge on the other tables"),
+        (worst.mean, 0.03, f"never more than 3% above it; the worst table is {table}"),
+        (metric, -0.02, f"2% from the metric alone, over all {len(TABLES)} tables"),
+    ]
+    return "\n".join(
+        f"- {verdict(change <= goal)}: {words} ({change:+.1%})." for change, goal, words in targets
+    )
+
+
+STUDY = Study("small_tables", list(TABLES), [RIDGE, PREPARED, PLAIN, AUTO], 40, measure, render)
+
+if __name__ == "__main__":
+    main(STUDY)
