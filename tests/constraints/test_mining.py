@@ -46,6 +46,11 @@ def test_a_sample_keeps_a_rare_class():
     assert np.bincount(ranks[sample]).tolist() == [499, 6]
 
 
+def test_a_sample_stays_small_when_classes_are_countless():
+    ranks = np.arange(50_000) // 5
+    assert len(Likeness(ranks).sample_rows(500, np.random.default_rng(0))) == 250
+
+
 def test_continuous_targets_are_alike_within_neighbouring_deciles():
     likeness = Likeness.of_continuous(np.exp(np.arange(100.0)))
     assert likeness.alike(np.array([[0, 19], [0, 20], [99, 80]])).tolist() == [True, False, True]

@@ -6,10 +6,12 @@ from typing import Self
 import numpy as np
 from scipy.stats import rankdata
 
+from steadfit.constraints.sets import at_most
 from steadfit.numerics.arrays import Array
 
 _MOST_BINS = 10
 _ROWS_PER_BIN = 4
+_LEAST_OF_A_CLASS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +41,16 @@ class Likeness:
         return self.gaps(pairs) <= self.tolerance
 
     def sample_rows(self, limit: int, rng: np.random.Generator) -> Array:
-        """About `limit` rows in proportion to the classes, keeping some of every class."""
+        """About `limit` rows in proportion to the classes, keeping some of each.
+
+        Where the classes are too many for that, a random choice of them stands for the rest.
+        """
         n_rows = len(self.ranks)
         if n_rows <= limit:
             return np.arange(n_rows)
         chosen = []
-        for rank in np.unique(self.ranks):
+        for rank in at_most(limit // _LEAST_OF_A_CLASS, np.unique(self.ranks), rng):
             members = np.flatnonzero(self.ranks == rank)
-            count = min(len(members), max(10, len(members) * limit // n_rows))
+            count = min(len(members), max(_LEAST_OF_A_CLASS, len(members) * limit // n_rows))
             chosen.append(rng.choice(members, count, replace=False))
         return np.sort(np.concatenate(chosen))

@@ -96,7 +96,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return float(np.mean(np.sign(far - near) + 1) / 2)
 
     def __sklearn_clone__(self) -> Self:
-        copy: Self = super().__sklearn_clone__()
+        copy: Self = BaseEstimator.__sklearn_clone__(self)
         if self._own_constraints:
             copy._own_constraints = True
         return copy
@@ -143,7 +143,7 @@ class OptimisingLearner(MetricLearner):
     random_state: Seed
 
     def __sklearn_tags__(self) -> Tags:
-        tags: Tags = super().__sklearn_tags__()
+        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         tags.target_tags.required = True
         return tags
 

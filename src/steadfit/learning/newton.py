@@ -91,7 +91,7 @@ class Arc:
         return local.value + self._rho * float(burg), float(slope), local
 
     def factor_at(self, step: float) -> Array:
-        return self._factor + step * self._velocity
+        return np.asarray(self._factor + step * self._velocity)
 
 
 def _parabolas(rows: Array, velocities: Array) -> Array:
