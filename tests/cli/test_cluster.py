@@ -6,6 +6,7 @@ import socket
 import threading
 import time
 
+import dask
 import distributed
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from joblib import Parallel, delayed
 import steadfit as sf
 from steadfit.cli import cluster
 
-COMPARE = "compare clinic.csv --target outcome --ignore biopsy --method wasserstein --json"
+COMPARE = "compare clinic.csv --target outcome --ignore 5 --method wasserstein --repeats 1 --json"
 FIT = "fit clinic.csv --target outcome --ignore biopsy --method dd-r-dro-pairs -o m"
 
 
@@ -29,7 +30,9 @@ def loopback_cluster(n_workers):
 
 @pytest.fixture(scope="module")
 def two_workers():
-    with loopback_cluster(2) as running:
+    # Dask would otherwise try the lost worker for half a minute.
+    patience = dask.config.set({"distributed.comm.timeouts.connect": "5s"})
+    with patience, loopback_cluster(2) as running:
         yield running
 
 
@@ -39,7 +42,10 @@ def jobs_done(running):
 
 
 def test_jobs_change_nothing(clinic, run):
-    assert run(f"{COMPARE} --repeats 1 --jobs 2").out == run(f"{COMPARE} --repeats 1").out
+    run(FIT)
+    serial = sf.load("m").predict_proba(clinic)
+    run(f"{FIT} --jobs 2")
+    np.testing.assert_array_equal(sf.load("m").predict_proba(clinic), serial)
 
 
 def test_fit_on_a_cluster(clinic, run, two_workers):
@@ -64,20 +70,20 @@ def test_compare_survives_the_loss_of_a_worker(clinic, run, two_workers):
         while not lost and not finished.is_set():
             for nanny in two_workers.workers.values():
                 busy = scheduler.workers[nanny.worker_address].processing
-                if busy and not lost and jobs_done(two_workers) >= before + 2:
+                if busy and not lost and jobs_done(two_workers) > before:
                     lost.append(nanny.worker_address)
                     os.kill(nanny.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
             time.sleep(0.002)
 
     (killer := threading.Thread(target=kill_a_busy_worker)).start()
     try:
-        spread = run(f"{COMPARE} --repeats 2 --scheduler {two_workers.scheduler_address}")
+        spread = run(f"{COMPARE} --scheduler {two_workers.scheduler_address}")
     finally:
         finished.set()
         killer.join()
     assert len(lost) == 1
     assert lost[0] not in scheduler.workers
-    assert spread.out == run(f"{COMPARE} --repeats 2").out
+    assert spread.out == run(COMPARE).out
 
 
 def test_no_scheduler_and_no_workers_are_named(clinic, run, monkeypatch):

@@ -140,7 +140,7 @@ def test_evaluate_agrees_with_scikit_learn(trained, run):
 
 
 def test_compare_gives_the_same_figures_as_text_json_and_report(clinic, run):
-    line = "clinic.csv --target outcome --ignore biopsy --method wasserstein --repeats 1"
+    line = "clinic.csv --target outcome --ignore biopsy,stage --method wasserstein --repeats 1"
     document = json.loads(run(f"compare {line} --json").out)
     fit = run(f"fit {line} -o m --report page.html")
     assert "5 of 5 done" in fit.err

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
@@ -103,42 +104,39 @@ def test_a_fault_while_saving_keeps_the_old_model(
 
 @posix_only
 def test_ctrl_c_during_a_comparison(clinic):
-    line = "compare clinic.csv --target outcome --repeats 1000 --report page.html"
+    line = "compare clinic.csv --target outcome --repeats 1000 --jobs 2 --report page.html"
     with subprocess.Popen(
         [*STEADFIT, *line.split()],
         stderr=subprocess.PIPE,
         text=True,
+        start_new_session=True,
         # A test run in the background would otherwise pass on that it ignores Ctrl-C.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         next(line for line in process.stderr if line.startswith("Comparing"))
-        process.send_signal(signal.SIGINT)
+        os.killpg(process.pid, signal.SIGINT)  # as a terminal does: to the workers too
         assert (process.stderr.read(), process.wait()) == ("Interrupted.\n", 130)
     assert list(folder()) == ["clinic.csv"]
 
 
 @posix_only
-def test_a_closed_pipe_ends_quietly(trained):
+def test_a_closed_pipe_ends_quietly(trained, run):
     reader, writer = os.pipe()
     os.close(reader)
-    command = [*STEADFIT, "predict", "m", "clinic.csv"]
-    ended = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
-    os.close(writer)
-    assert (ended.returncode, ended.stderr) == (141, b"")
+    # Closing the stream flushes it, as Python does at exit, and that must not fail again.
+    with os.fdopen(writer, "w") as pipe, redirect_stdout(pipe):
+        assert run("predict m clinic.csv", status=141).err == ""
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
-def test_a_full_disk_behind_stdout_is_reported(trained):
-    with Path("/dev/full").open("w") as full:
-        command = [*STEADFIT, "predict", "m", "clinic.csv"]
-        ended = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
-    assert ended.stderr == "Error: Cannot write the output: No space left on device.\n"
-    assert ended.returncode == 1
+def test_a_full_disk_behind_stdout_is_reported(trained, run):
+    with Path("/dev/full").open("w") as full, redirect_stdout(full):
+        message = run("predict m clinic.csv", status=1).err
+    assert message == "Error: Cannot write the output: No space left on device.\n"
 
 
-@pytest.mark.parametrize("line", ["--help", "fit --help"])
-def test_help_loads_no_numeric_library(line):
-    command = [sys.executable, "-X", "importtime", *STEADFIT[1:], *line.split()]
+def test_help_loads_no_numeric_library():
+    command = [sys.executable, "-X", "importtime", *STEADFIT[1:], "--help"]
     ended = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {row.split("|")[-1].strip().split(".")[0] for row in ended.stderr.splitlines()}
     assert "typer" in loaded

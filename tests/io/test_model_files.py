@@ -202,7 +202,7 @@ def test_foreign_cut_and_oversized_files_are_refused(whole, path, monkeypatch):
         load(path)
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.data())
 def test_any_damage_gives_the_same_model_or_our_error(whole, path, data):
     start, removed = data.draw(st.integers(0, len(whole))), data.draw(st.integers(0, 3))

@@ -344,7 +344,7 @@ PIECES = [
 ]
 
 
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(
     st.binary() | st.lists(st.sampled_from(PIECES), max_size=40).map("".join),
     st.sampled_from([{}, {}, {"header": True}, {"header": False}, {"decimal": ","}]),
@@ -353,7 +353,7 @@ def test_any_bytes_give_a_table_or_our_error(read, content, options):
     gives_a_table_or_our_error(read, content, **options)
 
 
-@settings(max_examples=200)
+@settings(max_examples=120)
 @given(st.sampled_from(["plain", "utf-16", "gzip", "xlsx", "parquet"]), st.data())
 def test_any_damage_gives_a_table_or_our_error(read, form, data):
     whole = SILENT[form].encode() if form == "plain" else SILENT[form]

@@ -36,7 +36,7 @@ def print_comparison(comparison: Comparison) -> None:
             mean, low, high = (figure.format(x, signed=True) for x in (gap.mean, gap.low, gap.high))
             row[-1] = f"{mean} ({low} to {high})"
     heading = printable(f"Held-out results from {comparison.design}:")
-    verdicts = "\n".join(fill(verdict, _WIDTH) for verdict in comparison.verdicts)
+    verdicts = "\n".join(fill(text, _WIDTH, break_on_hyphens=False) for text in comparison.verdicts)
     print(heading, _aligned(rows), verdicts, sep="\n\n")
 
 

@@ -8,6 +8,7 @@ from steadfit.auto.tasks import Problem
 from steadfit.auto.wording import counted
 from steadfit.cli.console import progress
 from steadfit.cli.flags import MethodFlags
+from steadfit.cli.processes import on_processes
 from steadfit.errors import InputError
 from steadfit.estimators.validation import check_choice, check_integer
 
@@ -28,7 +29,7 @@ def check_flags(flags: MethodFlags) -> None:
 
 def workers(flags: MethodFlags) -> AbstractContextManager[None]:
     if flags.scheduler is None:
-        return nullcontext()
+        return nullcontext() if flags.jobs is None else on_processes(flags.jobs)
     try:
         from steadfit.cli.cluster import on_cluster
     except ImportError as error:
