@@ -42,3 +42,7 @@ def test_the_guess_is_the_mean_the_mode_or_the_median():
 )
 def test_figures_are_readable_at_any_size(value, text):
     assert FIGURES["rmse"].format(value) == text
+
+
+def test_a_tiny_difference_in_a_unitless_figure_is_zero():
+    assert FIGURES["log_loss"].format(4.5e-7, signed=True) == "+0.000"

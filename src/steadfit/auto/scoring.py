@@ -19,6 +19,7 @@ class Figure:
     meaning: str
     higher_is_better: bool = False
     is_share: bool = False
+    has_units: bool = False  # so it may be of any size
 
     def format(self, value: float | None, *, signed: bool = False) -> str:
         if value is None:
@@ -26,7 +27,7 @@ class Figure:
         sign = "+" if signed else ""
         if self.is_share:
             return format(value, f"{sign}.1%")
-        if value == 0 or 1e-3 <= abs(value) < 100 or (signed and 1e-6 < abs(value) < 1e-3):
+        if not self.has_units or value == 0 or 0.01 <= abs(value) < 100:
             return format(value, f"{sign}.3f")
         return format(value, f"{sign},.0f" if 100 <= abs(value) < 1e12 else f"{sign}.3g")
 
@@ -38,8 +39,12 @@ FIGURES = {
     "accuracy": Figure("Accuracy", "the share of rows predicted exactly right", True, True),
     "auc": Figure("AUC", "the chance that two rows of different classes are ranked rightly", True),
     "rank_error": Figure("Rank error", "how many levels a prediction is off, on average"),
-    "rmse": Figure("RMSE", "the typical miss, in the target's units, with large misses stressed"),
-    "mae": Figure("MAE", "the average miss, in the target's units"),
+    "rmse": Figure(
+        "RMSE",
+        "the typical miss, in the target's units, with large misses stressed",
+        has_units=True,
+    ),
+    "mae": Figure("MAE", "the average miss, in the target's units", has_units=True),
 }
 # The first of each task's figures decides the verdict.
 TASK_FIGURES: dict[Task, tuple[str, ...]] = {

@@ -130,7 +130,7 @@ def _metric(model: TableModel, fitted: Unwrapped) -> Section | LeftOut:
                 "Each is weighted by how well it predicted training rows that it had not seen.",
                 ["Metric", "Squared error" if model.task == "regression" else "Log-loss", "Weight"],
                 [
-                    [c.name, FIGURES["log_loss"].format(c.held_out_loss), f"{c.weight:.0%}"]
+                    [c.name, FIGURES["rmse"].format(c.held_out_loss), f"{c.weight:.0%}"]
                     for c in candidates
                 ],
             )
