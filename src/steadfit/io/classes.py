@@ -27,7 +27,6 @@ _OURS = {
     "estimators.scorers": ["OrdinalScorer"],
     "estimators.series": ["GapSplit"],
     "estimators.subspace": ["PrivilegedSubspace"],
-    "estimators.targets": ["OrderedClasses"],
     "geometry.mahalanobis": ["Mahalanobis"],
     "io.schema": ["Schema"],
     "io.options": ["ReadOptions"],
