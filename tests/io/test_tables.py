@@ -199,7 +199,7 @@ def test_names_are_told_from_data(read, content, names, n_rows):
 )
 def test_values(read, cells, expected):
     frame = read("n,x\n" + "".join(f"{n},{cell}\n" for n, cell in enumerate(cells)))
-    pd.testing.assert_series_equal(frame["x"], pd.Series(expected, name="x"), check_dtype=False)
+    assert list(map(repr, frame["x"])) == list(map(repr, pd.Series(expected)))
 
 
 def test_a_workbooks_numbers_are_never_taken_for_thousands(read):

@@ -49,7 +49,7 @@ class ClusterBackend(ParallelBackendBase):  # type: ignore[misc]
 @contextmanager
 def on_cluster(address: str) -> Iterator[None]:
     try:
-        client = Client(address, timeout=PATIENCE, set_as_default=False)  # type: ignore[no-untyped-call]
+        client = Client(address, timeout=PATIENCE, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(
             f"No Dask scheduler answers at {address!r}. Start one with `dask scheduler`, and give "
