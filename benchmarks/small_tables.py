@@ -49,7 +49,7 @@ class EuclideanOnly(AutoClassifier):
 
 
 def two_classes(name: str, target: pd.Series) -> np.ndarray:
-    """Ordinal tables split at the median, which joins the side that evens them; else lowest/rest."""
+    """Lowest against the rest; for ordinal tables, the more even split at the median."""
     values = target.to_numpy()
     if not name.startswith("ordinal/"):
         return values != np.unique(values)[0]
@@ -129,7 +129,7 @@ def _targets(steps: dict, six: dict[str, float], others: dict[str, float]) -> st
     )
 
 
-STUDY = Study("small_tables", list(TABLES), [RIDGE, PREPARED, PLAIN, AUTO], 40, measure, render)
+STUDY = Study("small_tables", list(TABLES), [RIDGE, PREPARED, PLAIN, AUTO], 20, measure, render)
 
 if __name__ == "__main__":
     main(STUDY)

@@ -1,4 +1,5 @@
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -135,7 +136,7 @@ def test_jobs_do_not_change_the_model(fitted):
 
 def test_held_out_losses_do_not_flatter_a_metric_that_saw_the_labels():
     rng = np.random.default_rng(0)
-    model = AutoClassifier().fit(rng.normal(size=(60, 400)), np.arange(60) % 2)
+    model = AutoClassifier().fit(rng.normal(size=(60, 150)), np.arange(60) % 2)
     assert min(each.held_out_loss for each in model.candidates_) > 0.6
 
 
@@ -264,3 +265,12 @@ def test_a_large_table_is_tuned_on_a_sample_and_fitted_on_all(monkeypatch):
 def test_bad_input_is_refused_by_cause(model, options, message):
     with pytest.raises(InputError, match=message):
         model.fit(clinic(20)[0], **{"y": [0, 1] * 10, **options})
+
+
+def test_pandas_output_setting_changes_nothing():
+    table, y = clinic(40)
+    with config_context(transform_output="pandas"), warnings.catch_warnings(action="error"):
+        model = AutoClassifier().fit(table, y, X_privileged=table.age)
+        chances = model.predict_proba(table)
+    assert list(model.feature_names_in_) == list(table)
+    np.testing.assert_array_equal(chances, model.predict_proba(table))

@@ -27,7 +27,7 @@ def settled(X, outcome, metric):
     return path.loss.score_unit * fit.coefficients, fit.radius
 
 
-shapes = pytest.mark.parametrize("shape", [(60, 5), (20, 50)])
+shapes = pytest.mark.parametrize("shape", [(60, 5), (20, 120)])
 
 
 @shapes

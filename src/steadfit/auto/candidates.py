@@ -19,7 +19,7 @@ from steadfit.numerics.arrays import Array, row_space
 
 EUCLIDEAN, PRIVILEGED = "Euclidean", "Privileged columns"
 
-_LEARNER_ROWS = 300
+_LEARNER_ROWS, _LEARNER_COLUMNS, _LEARNER_COMPONENTS = 300, 100, 50
 _LEARNER_TOL = 0.05  # a rough metric predicts as well as a polished one
 _FLOOR = 0.1  # what the least favoured direction keeps, beside an average of 1
 _FEWEST_PRIVILEGED = 3
@@ -128,13 +128,27 @@ def _privileged(sample: Sample) -> Mahalanobis:
 
 
 def _from_neighbors(learner: PairMetric | TripletMetric, sample: Sample) -> Mahalanobis:
+    """On a wide table, learn among the leading principal components only."""
     sample = sample.thinned(_LEARNER_ROWS)
-    learner.set_params(prior="identity", target=sample.outcome.likeness, tol=_LEARNER_TOL)
+    if sample.X.shape[1] <= _LEARNER_COLUMNS:
+        return _fit_quietly(learner, sample.X, sample.outcome)
+    centred = sample.X - sample.X.mean(axis=0)
+    basis = row_space(centred)[1][:_LEARNER_COMPONENTS]
+    if len(basis) == 0:
+        return _euclidean(sample)
+    components = centred @ basis.T
+    learned = _fit_quietly(learner, components / components.std(), sample.outcome)
+    eigenvalues, vectors = np.linalg.eigh(learned.matrix())
+    return Mahalanobis(np.ones(basis.shape[1]), vectors.T @ basis, eigenvalues / eigenvalues.mean())
+
+
+def _fit_quietly(learner: PairMetric | TripletMetric, X: Array, outcome: Outcome) -> Mahalanobis:
+    learner.prior, learner.target, learner.tol = "identity", outcome.likeness, _LEARNER_TOL
     with warnings.catch_warnings():
         # The user set none of the learner's options, and a poor metric just earns little weight.
         warnings.simplefilter("ignore", SteadfitWarning)
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return learner.fit(sample.X, sample.outcome.values).metric_
+        return learner.fit(X, outcome.values).metric_
 
 
 def _standardised(columns: Array) -> Array:

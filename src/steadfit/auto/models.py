@@ -62,7 +62,7 @@ class _AutoModel(BaseEstimator, ABC):
         if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
             raise InputError(f"n_jobs must be None or a non-zero integer; got {self.n_jobs!r}.")
         seed, preparation = fixed_seed(self.random_state), TablePreparation().fit(X)
-        rows, target = check_training_data(self, preparation.transform(X), y)
+        rows, target = check_training_data(self, np.asarray(preparation.transform(X)), y)
         # That recorded the prepared columns, but callers pass the raw ones.
         self.n_features_in_ = preparation.n_features_in_
         if hasattr(preparation, "feature_names_in_"):
@@ -74,7 +74,7 @@ class _AutoModel(BaseEstimator, ABC):
         judge = Judge.of(sample, target, check_groups(groups, len(rows)))
         if preparation.has_tamed:
             plain = TablePreparation(tame_tails=False).fit(X)
-            plain_rows = plain.transform(X)
+            plain_rows = np.asarray(plain.transform(X))
             if taming_hurts(judge, sample, untamed := replace(sample, X=plain_rows / units)):
                 preparation, rows, sample = plain, plain_rows, untamed
         names = self._candidate_names(privileged=privileged is not None)
@@ -106,11 +106,12 @@ class _AutoModel(BaseEstimator, ABC):
         return hasattr(self, "model_")
 
     def __sklearn_tags__(self) -> Tags:
-        return accept_raw_tables(super().__sklearn_tags__())
+        return accept_raw_tables(super().__sklearn_tags__())  # type: ignore[no-untyped-call]
 
     def _prepared(self, X: Any) -> Array:
         check_is_fitted(self)
-        return self.preparation_.transform(X)
+        # scikit-learn's `transform_output` setting could make this a frame.
+        return np.asarray(self.preparation_.transform(X))
 
     def _candidate_names(self, *, privileged: bool) -> list[str]:
         return candidate_names(privileged=privileged)
@@ -224,7 +225,7 @@ class AutoOrdinalClassifier(_AutoClasses):
         return np.asarray(self.model_.thresholds_)
 
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
+        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         assert tags.classifier_tags is not None
         tags.classifier_tags.poor_score = True  # on classes that have no order
         return tags

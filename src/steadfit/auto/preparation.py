@@ -142,7 +142,7 @@ class TablePreparation(TransformerMixin, BaseEstimator):
         return any(getattr(encoding, "width", None) for encoding in self.encodings_)
 
     def __sklearn_tags__(self) -> Tags:
-        return accept_raw_tables(super().__sklearn_tags__())
+        return accept_raw_tables(super().__sklearn_tags__())  # type: ignore[no-untyped-call]
 
     def _input_names(self) -> list[str]:
         numbered = [f"x{j}" for j in range(self.n_features_in_)]
