@@ -25,7 +25,7 @@ def prepare_privileged(X_privileged: Any, n_rows: int) -> Array | None:
         covered = frame.notna().any(axis=1).to_numpy()
         if not covered.any():
             raise InputError("every cell is empty, so there is nothing to learn from.")
-        known = np.asarray(TablePreparation().fit_transform(frame[covered]))
+        known = np.asarray(TablePreparation().fit(frame[covered]).transform(frame[covered]))
     except InputError as error:
         raise InputError(f"X_privileged: {error}") from error
     prepared = np.full((len(frame), known.shape[1]), np.nan)
