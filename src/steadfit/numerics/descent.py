@@ -10,7 +10,6 @@ from steadfit.numerics.arrays import Array
 
 State = TypeVar("State")
 
-_FLAT_ENOUGH = 0.25
 _MAX_TRIALS = 50
 
 
@@ -43,6 +42,7 @@ def line_search(
     slope: float,
     *,
     longest: float,
+    flat_enough: float = 0.25,
 ) -> tuple[float, State | None]:
     """Find a step near the minimum of a convex function that starts at `value` with `slope`.
 
@@ -58,7 +58,7 @@ def line_search(
         new_value, new_slope, state = evaluate(step)
         if not np.isfinite(new_value):
             new_slope = np.inf
-        if abs(new_slope) <= -_FLAT_ENOUGH * slope and (new_slope <= 0 or new_value <= ceiling):
+        if abs(new_slope) <= -flat_enough * slope and (new_slope <= 0 or new_value <= ceiling):
             return step, state
         if new_slope < 0:
             low, low_slope, best = step, new_slope, state

@@ -24,7 +24,7 @@ class Design:
     unit: float
     sizes: Array  # each column's mean square
     basis: Array | None = None  # of the rows' span, when that is all the solver needs
-    _plain_gram: list[Array] = field(default_factory=list, init=False)
+    _last_gram: list[Array] = field(default_factory=list, init=False)
 
     @classmethod
     def of(cls, X: Rows, weights: Array, metric: Mahalanobis, norm: float) -> Self:
@@ -46,14 +46,15 @@ class Design:
             basis = row_space(whitened)[1]
             rows = np.column_stack([whitened @ basis.T, np.zeros(len(X))])
         else:
-            rows = np.zeros((len(X), X.shape[1] + 1))
+            # By columns, since the solver's products with a vector then run fastest.
+            rows = np.zeros((len(X), X.shape[1] + 1), order="F")
             for block in row_blocks(*X.shape):
                 rows[block, :-1] = metric.transform(X[block] - origin)
-        sizes = sum(weights[block] @ rows[block] ** 2 for block in row_blocks(*rows.shape))
-        unit = _typical(np.asarray(sizes)[:-1])
+        sizes = np.array([weights @ column**2 for column in rows.T[:-1]])
+        unit = _typical(sizes)
         rows *= 1 / unit
         rows[:, -1] = 1.0
-        sizes = np.append(np.asarray(sizes)[:-1] / unit**2, 1.0)
+        sizes = np.append(sizes / unit**2, 1.0)
         return cls(rows, weights, norm, metric, origin, unit, sizes, basis)
 
     @property
@@ -73,13 +74,16 @@ class Design:
         """The gradient in the coefficients, from each row's slopes in its scores."""
         return np.asarray(self.rows.T @ (self.weights[:, None] * slopes))
 
-    def gram(self, curvature: Array) -> Array:
-        """Σ weightᵢ·curvatureᵢ·zᵢzᵢᵀ."""
-        if curvature[0] == curvature[-1] > 0 and (curvature == curvature[0]).all():
-            if not self._plain_gram:
-                self._plain_gram.append(self._gram(self.weights))
-            return np.asarray(curvature[0] * self._plain_gram[0])
-        return self._gram(self.weights * curvature)
+    def gram(self, curvature: Array, stale: bool = False) -> Array:
+        """Σ weightᵢ·curvatureᵢ·zᵢzᵢᵀ; with `stale`, the last one if it is within a tenth or so."""
+        if self._last_gram and (stale or curvature[0] == curvature[-1]):
+            before, gram = self._last_gram
+            total, scale = self.weights @ curvature, self.weights @ before
+            mismatch = self.weights @ np.abs(curvature * scale - before * total)
+            if mismatch < (0.1 if stale else 1e-14) * total * scale:
+                return np.asarray(gram * (total / scale))
+        self._last_gram[:] = curvature, self._gram(self.weights * curvature)
+        return self._last_gram[1]
 
     @cached_property
     def squared_rows(self) -> Rows:
@@ -101,7 +105,7 @@ class Design:
         if sparse.issparse(rows):
             return np.asarray((rows.T @ rows.multiply(masses[:, None])).toarray())
         roots, total = np.sqrt(masses)[:, None], np.zeros((rows.shape[1], rows.shape[1]))
-        for block in row_blocks(*rows.shape):
+        for block in row_blocks(len(masses), 3 * rows.shape[1]):
             scaled = rows[block] * roots[block]
             total += scaled.T @ scaled
         return total

@@ -26,6 +26,7 @@ class NewtonSystem:
     contrasts: Array
     rows: Expansion
     penalty: PenaltyExpansion
+    stale: bool = False  # whether a Hessian computed nearby will do
 
     def solve(self, target: Array, *, factorise: bool = False) -> Array:
         """With `factorise`, prefer an exact solve whenever the matrix is affordable."""
@@ -45,7 +46,7 @@ class NewtonSystem:
         matrix = self._penalty_matrix(head)
         for score in range(n_scores):
             own = slice(score, head, n_scores)
-            matrix[own, own] += design.gram(rows.curvature[:, score])
+            matrix[own, own] += design.gram(rows.curvature[:, score], self.stale)
         if rows.coupling is not None:
             for block in row_blocks(len(design.weights), head):
                 part = _dense(design.rows[block])

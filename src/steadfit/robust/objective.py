@@ -48,6 +48,16 @@ class Point:
         return self.rows.value + self.penalty.value
 
 
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A change in the variables, and what it does to everything that is linear in them."""
+
+    variables: Array
+    scores: Array
+    contrasts: Array
+    extra: Array
+
+
 class Objective:
     def __init__(self, design: Design, loss: RowLoss, radius: float) -> None:
         self.design, self.loss, self.radius = design, loss, radius
@@ -68,42 +78,55 @@ class Objective:
         rows = self.loss.expand(scores, extra, rounding.width)
         return Point(variables, scores, rounding, rows, penalty)
 
-    def newton_direction(self, point: Point, *, factorise: bool = False) -> tuple[Array, float]:
+    def newton_direction(
+        self, point: Point, *, factorise: bool = False, stale: bool = False
+    ) -> tuple[Array, float]:
         """The direction, and the objective's slope along it."""
         head = self.design.pull(point.rows.slope)
         head[:-1] += point.penalty.slope.T @ self._contrasts
         gradient = np.concatenate([head.ravel(), self._extra_gradient(point)])
-        system = NewtonSystem(self.design, self._contrasts, point.rows, point.penalty)
+        system = NewtonSystem(self.design, self._contrasts, point.rows, point.penalty, stale)
         direction = system.solve(-gradient, factorise=factorise)
         return direction, float(gradient @ direction)
 
-    def search(self, point: Point, direction: Array) -> tuple[float, Point | None]:
-        """A step length along `direction`, and where it leads; None if that is not downhill."""
+    def step_along(self, direction: Array) -> Step:
         coefficients, extra = self.split(direction)
-        change, combined = self.design.scores(coefficients), self._contrasts @ coefficients[:-1].T
-        weighted_change = self.design.weights[:, None] * change
+        contrasts = self._contrasts @ coefficients[:-1].T
+        return Step(direction, self.design.scores(coefficients), contrasts, extra)
+
+    def search(self, point: Point, step: Step) -> tuple[float, Point | None]:
+        """A multiple of `step`, and where it leads; None if that is not downhill."""
+        weighted_change = self.design.weights[:, None] * step.scores
 
         def rate(at: Point) -> float:
-            in_norm = np.vdot(at.penalty.slope, combined)
+            in_norm = np.vdot(at.penalty.slope, step.contrasts)
             in_rows = np.vdot(at.rows.slope, weighted_change)
-            return float(in_rows + in_norm + self._extra_gradient(at) @ extra)
+            return float(in_rows + in_norm + self._extra_gradient(at) @ step.extra)
 
-        def evaluate(step: float) -> tuple[float, float, Point]:
-            variables, scores = point.variables + step * direction, point.scores + step * change
-            trial = self.at(variables, scores, point.rounding)
+        def evaluate(length: float) -> tuple[float, float, Point]:
+            variables = point.variables + length * step.variables
+            trial = self.at(variables, point.scores + length * step.scores, point.rounding)
             return trial.value, rate(trial) if np.isfinite(trial.value) else np.inf, trial
 
-        slope = rate(point)
-        return line_search(evaluate, point.value, slope, longest=64.0) if slope < 0 else (0.0, None)
+        if not (slope := rate(point)) < 0:
+            return 0.0, None
+        flat_enough = 0.25 if point.rows.lag is None else 0.5
+        return line_search(evaluate, point.value, slope, longest=64.0, flat_enough=flat_enough)
 
-    def lower_bound(self, point: Point, last: Point, direction: Array) -> float:
-        """On the optimum, from the Newton `direction` at `last`, which led to `point`."""
-        rows = self._stepped_planes(last, direction)
+    def duals_after(self, point: Point, step: Step) -> Array | None:
+        """The rows' slopes as the full step predicts them, for `Expansion.lagged`."""
+        if point.rows.lag is None:
+            return None
+        change = point.rows.slope_change(self.design.weights, step.scores, step.extra)[0]
+        return np.asarray(point.rows.slope + change)
+
+    def lower_bound(self, point: Point, last: Point, step: Step) -> float:
+        """On the optimum, from the Newton `step` at `last`, which led to `point`."""
+        rows = self._stepped_planes(last, step)
         if rows is None:
             rows, shares = point.rows, point.penalty.slope
         else:
-            coefficients, extra = self.split(direction)
-            bent = last.penalty.slope_change(self._contrasts @ coefficients[:-1].T, extra)[0]
+            bent = last.penalty.slope_change(step.contrasts, step.extra)[0]
             point, shares = last, last.penalty.slope + bent
         coefficients, extra = self.split(point.variables)
         dual = DualPoint.of(self.design, self.loss, point.scores, extra, rows, shares)
@@ -119,16 +142,15 @@ class Objective:
         objective = upper_bound(self.loss, scores, extra, s, self.radius)
         return Solution(coefficients, extra, point.rows.slope, objective, lower_bound)
 
-    def _stepped_planes(self, point: Point, direction: Array) -> Expansion | None:
+    def _stepped_planes(self, point: Point, step: Step) -> Expansion | None:
         """The rows' planes, tilted as a short Newton step predicts; None if the step is not short.
 
         These cancel the gradient to rounding error, which the planes at any representable point
         do not when a kink is narrow. Lowering each by twice its second-order term keeps it valid.
         """
-        (coefficients, extra), rows = self.split(direction), point.rows
-        change, weights = self.design.scores(coefficients), self.design.weights
-        slopes, in_extra = rows.slope_change(weights, change, extra)
-        reach = np.abs(change).max(axis=1) + np.abs(extra).sum()
+        rows, extra = point.rows, step.extra
+        slopes, in_extra = rows.slope_change(self.design.weights, step.scores, extra)
+        reach = np.abs(step.scores).max(axis=1) + np.abs(extra).sum()
         energy = np.abs(slopes).sum(axis=1) * reach
         crosses_kink = point.width > 0 and energy.max() > 0.01 * point.width
         if crosses_kink or reach.max() > 0.1 or np.abs(slopes).max() > 0.01:

@@ -1,6 +1,6 @@
 """Kinks rounded as a logarithmic barrier rounds them, so that Newton's method sees them coming."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -19,27 +19,27 @@ class Rounded:
     value: Array
     slope: Array
     curvature: Array
+    lag: Array = field(
+        default_factory=lambda: np.empty(0)
+    )  # how much stiffer the kink looks for each unit that a dual trails
 
 
 def rounded_abs(x: Array, width: float) -> Rounded:
     """|x|, with a slope strictly between −1 and 1."""
     root = np.sqrt(x * x + width * width)
     outer = width + root
-    return Rounded(outer - width * np.log(outer / (2 * width)), x / outer, width / (root * outer))
+    value, bend = outer - width * np.log(outer / (2 * width)), 1 / (root * outer)
+    return Rounded(value, x / outer, width * bend, x * bend)
 
 
 def rounded_ramp(x: Array, width: float) -> Rounded:
     """max(x, 0), with a slope that keeps its digits near 0."""
-    size = np.abs(x)
     root = np.sqrt(x * x + width * width)
-    outer = width + root
-    excess = width + width * width / (root + size)
-    lesser = excess / (2 * outer)
-    return Rounded(
-        np.maximum(x, 0.0) + (excess - width * np.log(outer / (2 * width))) / 2,
-        np.where(x > 0, 1 - lesser, lesser),
-        width / (2 * root * outer),
-    )
+    outer, far = width + root, root + np.abs(x)
+    # Twice the ramp, less the barrier; root + x would cancel on the flat side.
+    doubled = width + np.where(x > 0, far, width * width / far)
+    value, bend = doubled - width * np.log(outer * (0.5 / width)), 1 / (root * outer)
+    return Rounded(0.5 * value, 0.5 * doubled / outer, 0.5 * width * bend, x * bend)
 
 
 def rounded_huber(x: Array, threshold: float, width: float) -> Rounded:

@@ -99,16 +99,18 @@ def _descend(
     """Plain Newton steps. They give up where the objective turns out to have a kink."""
     point = objective.point(start.coefficients, start.extra, Rounding())
     for n_iter in range(1, max_iter + 1):
-        direction, slope = objective.newton_direction(point)
-        step, reached = objective.search(point, direction)
-        last, point = point, reached or point
-        stuck = step < 1e-3 or objective.loss.has_kink(objective.split(point.variables)[1])
+        direction, slope = objective.newton_direction(point, stale=not prove)
         close = -slope <= 3 * tol * point.value + NEGLIGIBLE
-        if close and not (stuck or prove):
-            coefficients, extra = objective.split(point.variables)
-            return Solution(coefficients, extra, point.rows.slope, point.value, point.value, n_iter)
+        if close and not prove:
+            coefficients, extra = objective.split(point.variables + direction)
+            if np.allclose(extra, objective.split(point.variables)[1], rtol=0.1, atol=0):
+                return Solution(coefficients, extra, point.rows.slope, point.value, point.value)
+        step = objective.step_along(direction)
+        length, reached = objective.search(point, step)
+        last, point = point, reached or point
+        stuck = length < 1e-3 or objective.loss.has_kink(objective.split(point.variables)[1])
         if close or stuck or n_iter == max_iter:
-            found = objective.solution(point, objective.lower_bound(point, last, direction))
+            found = objective.solution(point, objective.lower_bound(point, last, step))
             if stuck or found.within(tol):
                 break
     return replace(found, n_iter=n_iter)
@@ -117,34 +119,45 @@ def _descend(
 def _follow_rounding(
     objective: Objective, start: Solution | None, tol: float, max_iter: int
 ) -> Solution:
-    point = _starting_point(objective, start)
+    point, weights = _starting_point(objective, start), objective.design.weights
     previous: Point | None = None
     best: Solution | None = None
-    steps_at_width = 0
+    duals, steps_at_width = None, 0
     # Each row and coefficient holds one part of the rounding, and any one can be off centre.
     closeness = 1 / (len(point.scores) + len(point.variables))
     for n_iter in range(1, max_iter + 1):
-        direction, slope = objective.newton_direction(point, factorise=tol < 1e-4)
-        reached = objective.search(point, direction)[1]
-        last, point, steps_at_width = point, reached or point, steps_at_width + 1
-        # The last width must be solved well enough for its duals to bound the optimum.
-        final = point.width <= 0.02 * (tol * abs(point.value) + NEGLIGIBLE)
-        centred = -slope <= closeness * point.width or (point.value < 0 and not final)
+        allowance = tol * abs(point.value) + NEGLIGIBLE
+        worth_bounding, final = point.width <= 3 * allowance, point.width <= 0.02 * allowance
+        last = point
+        if duals is not None and n_iter < max_iter:
+            last = replace(point, rows=point.rows.lagged(weights, duals))
+        direction, slope = objective.newton_direction(last, factorise=tol < 1e-4)
+        step = objective.step_along(direction)
+        reached, duals = objective.search(point, step)[1], objective.duals_after(last, step)
+        exact, point, steps_at_width = last is point, reached or point, steps_at_width + 1
+
+        enough = closeness if exact else max(closeness, 0.01)
+        centred = -slope <= enough * point.width or (point.value < 0 and not final)
         if not (centred or reached is None or n_iter == max_iter):
             too_sharp = 0 < 10 * point.penalty.s_slope * point.rounding.of_norm < point.width
             if too_sharp and steps_at_width > 6:
                 point = _rerounded(objective, point, point.width)
             continue
-        bound = objective.lower_bound(point, last, direction)
-        best = _combined(best, objective.solution(point, bound, snap=True))
-        if final and not best.within(tol):
-            best = _combined(best, objective.solution(point, bound))
-        if best.within(tol) or (final and (reached is None or steps_at_width > 30)):
-            break
+        if exact:
+            bound = objective.lower_bound(point, last, step)
+            best = _combined(best, objective.solution(point, bound, snap=True))
+            if final and not best.within(tol):
+                best = _combined(best, objective.solution(point, bound))
+            if best.within(tol) or (final and (reached is None or steps_at_width > 30)):
+                break
+        elif worth_bounding:
+            duals = None  # a bound needs Newton's own curvature
+            continue
         if not final:
             narrower = _rerounded(objective, point, point.width * _NARROW)
-            if previous is not None:  # the solution moves in proportion to the width
-                onward = _NARROW * (point.variables - previous.variables)
+            if previous is not None and duals is None:
+                # With no duals to lead the way, assume that the solution moves with the width.
+                onward = objective.step_along(_NARROW * (point.variables - previous.variables))
                 narrower = objective.search(narrower, onward)[1] or narrower
             previous, point, steps_at_width = point, narrower, 0
     assert best is not None

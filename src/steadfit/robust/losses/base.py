@@ -1,7 +1,7 @@
 """What the solver and the certificates need to know about a loss."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import numpy as np
@@ -34,6 +34,24 @@ class Expansion:
     extra_curvature: Array | None = None  # (extras, extras), of the weighted mean
     coupling: Array | None = None  # (rows, scores)
     deflation: Array | None = None  # (rows,): v, where vvᵀ comes off the mean's Hessian
+    lag: Array | None = None  # (rows,): see `lagged`
+    lean: Array | None = None  # (rows,): the kink lies where score + lean·extra is constant
+
+    def lagged(self, weights: Array, duals: Array) -> "Expansion":
+        """With the primal-dual curvature: a row whose dual still lies at its kink stays stiff.
+
+        Newton's own curvature forgets a kink as soon as a step overshoots it.
+        """
+        if self.lag is None:
+            return self
+        trailing = np.clip(self.slope[:, 0] - duals[:, 0], -1.0, 1.0)
+        added = np.maximum(trailing * self.lag, 0.0)
+        stiffer = replace(self, curvature=self.curvature + added[:, None])
+        if self.lean is None or self.cross is None:
+            return stiffer
+        mixed = added * self.lean
+        in_extra = self.extra_curvature + (weights * mixed) @ self.lean
+        return replace(stiffer, cross=self.cross + mixed[:, None], extra_curvature=in_extra)
 
     def slope_change(self, weights: Array, scores: Array, extra: Array) -> tuple[Array, Array]:
         """How each row's slopes, and the mean slope in the extras, follow a small move."""

@@ -20,6 +20,8 @@ class _Derivatives:
     m: Array
     mm: Array
     a_ma_aa: tuple[Array, Array, Array] | None = None
+    lag: Array | None = None
+    lean: float | None = None
 
 
 class MarginLoss(RowLoss):
@@ -71,6 +73,8 @@ class MarginLoss(RowLoss):
             extra_slope,
             cross,
             extra_curvature,
+            lag=None if rows.lag is None else self.signs * rows.lag,
+            lean=None if rows.lean is None else self.signs * rows.lean,
         )
 
 
@@ -107,8 +111,10 @@ class Hinge(MarginLoss):
         return Hinge(self.signs, self.weights)
 
     def _derivatives(self, m: Array, extra: Array, width: float) -> _Derivatives:
-        kink = rounded_ramp(1 - m, width)
-        return _Derivatives(kink.value, kink.slope * (1 - m), -kink.slope, kink.curvature)
+        past = m - 1
+        kink = rounded_ramp(-past, width)
+        pull = -kink.slope
+        return _Derivatives(kink.value, pull * past, pull, kink.curvature, lag=-kink.lag)
 
 
 class _LabelsMayFlip(MarginLoss):
@@ -145,6 +151,8 @@ class LogisticWithFlips(_LabelsMayFlip, Logistic):
             flip.slope - pull,
             bend + flip.curvature,
             (-cost * flip.slope, -cost * flip.curvature, cost**2 * flip.curvature),
+            flip.lag,
+            -cost,
         )
 
 
@@ -221,7 +229,9 @@ class HingeOrderTwo(_SquaredCost, Hinge):
         reach = 1 - m + extra[0]
         kink = rounded_ramp(reach, width)
         in_u = (kink.slope, -kink.curvature, kink.curvature)
-        return _Derivatives(kink.value, kink.slope * reach, -kink.slope, kink.curvature, in_u)
+        return _Derivatives(
+            kink.value, kink.slope * reach, -kink.slope, kink.curvature, in_u, -kink.lag, -1.0
+        )
 
 
 def margin_loss(

@@ -83,6 +83,7 @@ class BoundedSlope(ResidualLoss):
             self._plane(pull, residuals),
             -pull[:, None],
             half * kink.curvature[:, None],
+            lag=None if bend else -kink.lag,
         )
 
     def _plane(self, slope: Array, residuals: Array) -> Array:
