@@ -162,7 +162,7 @@ class WassersteinClassifier(ClassifierMixin, WassersteinModel):
     def _encode(self, labels: Array, y_as_given: Any, counts: Array) -> tuple[Array, Array]:
         classes, codes = encode_classes(labels)
         weights = counts * self._class_weights(classes, np.bincount(codes, counts))[codes]
-        n_classes = len(encode_classes(labels[weights > 0])[0])
+        n_classes = len(encode_classes(classes[np.bincount(codes, weights) > 0])[0])
         if n_classes > 2 and (option := self._binary_only_because()):
             raise InputError(
                 f"Only binary classification is supported. With {n_classes} classes, {option} has "

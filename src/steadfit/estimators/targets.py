@@ -32,7 +32,9 @@ def encode_classes(y: Array, *, allow_fractions: bool = False) -> tuple[Array, A
     except TypeError as error:
         raise InputError("The target mixes text and numbers; use one or the other.") from error
     with as_input_error():
-        kind = type_of_target(np.resize(classes, 2 * len(classes) + 1))
+        plain = classes.dtype.kind in "biuU"
+        # Repeating the classes keeps scikit-learn from warning that they are all different.
+        kind = "multiclass" if plain else type_of_target(np.tile(classes, 3))
     if kind not in {"binary", "multiclass"} and not (allow_fractions and kind == "continuous"):
         raise InputError(
             f"Unknown label type: {kind}. Classes must be whole numbers, booleans or text; a "

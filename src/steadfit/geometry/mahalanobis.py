@@ -66,6 +66,8 @@ class Mahalanobis:
 
     def transform(self, X: Array) -> Array:
         """Map rows x to Ax, where the metric is Euclidean."""
+        if self._is_dense and len(X) > 2 * self.n_columns:
+            return np.asarray(X @ self.factor().T)
         return self._power(X / self.scale, 0.5)
 
     def inverse_transform(self, Z: Array) -> Array:

@@ -80,7 +80,7 @@ class Design:
             before, gram = self._last_gram
             total, scale = self.weights @ curvature, self.weights @ before
             mismatch = self.weights @ np.abs(curvature * scale - before * total)
-            if mismatch < (0.1 if stale else 1e-14) * total * scale:
+            if mismatch < (0.1 if stale else 1e-11) * total * scale:
                 return np.asarray(gram * (total / scale))
         self._last_gram[:] = curvature, self._gram(self.weights * curvature)
         return self._last_gram[1]

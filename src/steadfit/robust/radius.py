@@ -11,7 +11,7 @@ from steadfit.robust.bounds import tilt_cost
 from steadfit.robust.design import Design
 from steadfit.robust.losses.base import Budget, RowLoss
 from steadfit.robust.objective import Solution
-from steadfit.robust.solver import is_smooth, null_model, solve
+from steadfit.robust.solver import null_model, solve
 
 N_RADII = 20
 _N_DRAWS = 4000
@@ -37,7 +37,7 @@ def radius_grid(design: Design, loss: RowLoss, n_rows: float, ceiling: float = n
 
 def solve_path(design: Design, loss: RowLoss, radii: Array, max_iter: int) -> list[Solution]:
     """Solutions along a `radius_grid`, exact enough to rank the radii."""
-    smooth = is_smooth(design, loss)
+    smooth = loss.is_smooth and design.norm == 2
     path: list[Solution] = []
     for radius in radii:
         start = path[-1] if path else None

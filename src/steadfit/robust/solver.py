@@ -19,11 +19,6 @@ _NARROW = 0.1
 _SMOOTH_PATIENCE = 60
 
 
-def is_smooth(design: Design, loss: RowLoss) -> bool:
-    """Whether the objective is smooth away from β = 0."""
-    return loss.is_smooth and design.norm == 2 and loss.n_scores == 1
-
-
 def null_model(design: Design, loss: RowLoss) -> tuple[Solution, DualPoint]:
     """The best model that ignores the columns, and the dual point that says when it is optimal."""
     intercepts, extra = loss.start()
@@ -51,11 +46,12 @@ def solve(
 ) -> Solution:
     """Minimise the worst-case loss over the ball of `radius`, in the units of the X given.
 
-    Without `prove`, a smooth problem stops on Newton's own estimate, and its bound is that.
+    Without `prove` it stops on Newton's own estimate of the error, and reports no true bound.
     """
     radius /= design.unit
     loss = loss.with_distances_over(design.unit) if radius > 0 else loss.plain()
-    objective, smooth = Objective(design, loss, radius), is_smooth(design, loss)
+    objective = Objective(design, loss, radius)
+    smooth = design.norm == 2 and loss.n_scores == 1  # of the penalty, away from β = 0
     if start is not None and not start.coefficients[:-1].any():
         start = None
     guess, spent = start, 0
@@ -71,7 +67,7 @@ def solve(
         spent = found.n_iter
         if found.within(tol) or spent == max_iter:
             return found
-    found = _follow_rounding(objective, start, tol, max_iter - spent)
+    found = _follow_rounding(objective, start, tol, max_iter - spent, prove)
     return replace(found, n_iter=spent + found.n_iter)
 
 
@@ -117,9 +113,10 @@ def _descend(
 
 
 def _follow_rounding(
-    objective: Objective, start: Solution | None, tol: float, max_iter: int
+    objective: Objective, start: Solution | None, tol: float, max_iter: int, prove: bool
 ) -> Solution:
-    point, weights = _starting_point(objective, start), objective.design.weights
+    point = _starting_point(objective, start, _WARM_WIDTH if prove else 2 * tol)
+    weights = objective.design.weights
     previous: Point | None = None
     best: Solution | None = None
     duals, steps_at_width = None, 0
@@ -136,6 +133,9 @@ def _follow_rounding(
         reached, duals = objective.search(point, step)[1], objective.duals_after(last, step)
         exact, point, steps_at_width = last is point, reached or point, steps_at_width + 1
 
+        if worth_bounding and not prove and -slope <= 0.03 * point.width:
+            rough = objective.solution(point, 0.0, snap=objective.design.norm == np.inf)
+            return replace(rough, n_iter=n_iter)
         enough = closeness if exact else max(closeness, 0.01)
         centred = -slope <= enough * point.width or (point.value < 0 and not final)
         if not (centred or reached is None or n_iter == max_iter):
@@ -164,7 +164,7 @@ def _follow_rounding(
     return replace(best, n_iter=n_iter)
 
 
-def _starting_point(objective: Objective, start: Solution | None) -> Point:
+def _starting_point(objective: Objective, start: Solution | None, warm_width: float) -> Point:
     design, loss = objective.design, objective.loss
     if start is None:
         intercepts, extra = loss.start()
@@ -172,7 +172,7 @@ def _starting_point(objective: Objective, start: Solution | None) -> Point:
         width = _COLD_WIDTH * loss.plain().mean(design.scores(coefficients), extra) + NEGLIGIBLE
     else:
         coefficients, extra = start.coefficients, start.extra
-        width = _WARM_WIDTH * start.objective + NEGLIGIBLE
+        width = warm_width * start.objective + NEGLIGIBLE
     if loss.budget is Budget.SQUARED:
         s = sensitivity(loss, coefficients, design.norm)
         extra = np.maximum(extra, width + objective.radius * s / 2)

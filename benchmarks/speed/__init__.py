@@ -1,0 +1,1 @@
+"""Time and memory against each rival: `python -m benchmarks.speed`."""

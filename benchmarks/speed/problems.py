@@ -1,0 +1,53 @@
+"""The tables that are timed, and objectives computed apart from every solver."""
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.preprocessing import scale
+
+
+def synthetic(n_rows, n_columns):
+    """Columns that share five factors, a noisy linear signal, and its sign."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, n_columns))
+    X += rng.normal(size=(n_rows, 5)) @ rng.normal(size=(5, n_columns)) / 2
+    signal = X @ rng.normal(size=n_columns)
+    signal = signal / signal.std() + 0.5 * rng.normal(size=n_rows)
+    return X, signal, np.where(signal > 0, 1, -1)
+
+
+def dense_metric(n_columns):
+    root = np.random.default_rng(1).normal(size=(n_columns, 2 * n_columns))
+    return root @ root.T / (2 * n_columns)
+
+
+def bundled(name):
+    X, y = {"breast cancer": load_breast_cancer, "digits": load_digits}[name](return_X_y=True)
+    return scale(X), y
+
+
+def worst_case_loss(model, X, y, loss, metric, radius, label_cost=None):
+    beta, intercept = model
+    scores, s = X @ beta + intercept, np.sqrt(beta @ np.linalg.solve(metric, beta))
+    if loss == "squared":
+        return (np.sqrt(np.mean((y - scores) ** 2)) + radius * s) ** 2
+    both = np.outer([1, -1], y * scores)
+    kept, flipped = np.logaddexp(0, -both) if loss == "logistic" else np.maximum(1 - both, 0)
+    if label_cost is None:
+        return kept.mean() + radius * s
+
+    def at(price):
+        return radius * price + np.maximum(kept, flipped - price * label_cost).mean()
+
+    return min(at(s), minimize_scalar(at, bounds=(s, s + 100), options={"xatol": 1e-10}).fun)
+
+
+def itml_objective(matrix, X, similar, dissimilar, bounds):
+    total = np.trace(matrix) - np.linalg.slogdet(matrix)[1] - len(matrix)
+    for pairs, bound, clip in zip(
+        (similar, dissimilar), bounds, (np.maximum, np.minimum), strict=True
+    ):
+        differences = X[pairs[:, 0]] - X[pairs[:, 1]]
+        ratios = clip(np.sum(differences @ matrix * differences, axis=1) / bound, 1)
+        total += np.sum(ratios - np.log(ratios) - 1)
+    return total
