@@ -33,7 +33,7 @@ class Sample:
 
 
 def draw(folder: Path, table: str, split: int, *, graded: bool = False) -> Sample:
-    """One split, with two classes (ten for mfeat), or four to five ordered ones if `graded`."""
+    """One split, with two classes, or four to five ordered ones if `graded`."""
     rng = generator(table, split)
     if table in SYNTHETIC:
         parts = _distillation_experiment(table, rng)
@@ -67,7 +67,7 @@ def _parkinsons(folder: Path, table: str, rng: np.random.Generator, graded: bool
 def _digits(folder: Path, table: str, rng: np.random.Generator, graded: bool) -> tuple:
     features, digit = load_frame(folder, "privileged/mfeat")
     X, privileged = (one_hot(features.filter(like=view)) for view in ("zer_", "kar_"))
-    y = digit.to_numpy()
+    y = np.digitize(digit, [5])
     return X, y, privileged, None, *random_split(y, 100, rng, least_per_class=5)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from benchmarks.intervals import changes_by_table, geometric_mean_change
+from benchmarks.intervals import by_split, changes_by_table, geometric_mean_change
 from benchmarks.pages import change_table, interval_plot, markdown_table, number, verdict
 from benchmarks.table1_paper import (
     AUTO,
@@ -58,17 +58,21 @@ def _beside_the_paper(results: pd.DataFrame, measure: str) -> str:
 def _claim(results: pd.DataFrame, pairs: list[tuple[str, str]], statistic: Callable) -> str:
     return change_table(
         {
-            f"{ours} against {theirs}": changes_by_table(
-                results, "loss", ours, theirs, TABLES, statistic
+            f"{ours} against {theirs}, {_shared_splits(results, ours, theirs)} splits": (
+                changes_by_table(results, "loss", ours, theirs, TABLES, statistic)
             )
             for ours, theirs in pairs
         }
     )
 
 
+def _shared_splits(results: pd.DataFrame, *methods: str) -> int:
+    return min(len(by_split(results, table, "loss", *methods)) for table in TABLES)
+
+
 def _targets(results: pd.DataFrame) -> str:
     means = results[results.method == AUTO].groupby("table")[["loss", "accuracy"]].mean()
-    means, lines = means.reindex(list(TABLES)), []
+    means, lines = means.reindex(list(TABLES)), [f"On {_shared_splits(results, AUTO)} splits:\n"]
     for measure, sign, title in [("loss", 1, "log-loss"), ("accuracy", -1, "accuracy")]:
         best = sign * (sign * _published(measure)).min()
         behind = [
