@@ -128,7 +128,7 @@ class WassersteinClassifier(ClassifierMixin, WassersteinModel):
         chosen = (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
         return np.asarray(self.classes_[chosen])
 
-    @available_if(lambda self: self.loss == "logistic")
+    @available_if(lambda self: self.loss == "logistic")  # type: ignore[untyped-decorator]
     def predict_proba(self, X: ArrayLike) -> Array:
         """Probabilities in the order of `classes_`; for logistic loss only."""
         scores = self.decision_function(X)
@@ -137,7 +137,7 @@ class WassersteinClassifier(ClassifierMixin, WassersteinModel):
         return np.asarray(softmax(scores, axis=1))
 
     def __sklearn_tags__(self) -> Tags:
-        tags: Tags = super().__sklearn_tags__()
+        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         assert tags.classifier_tags is not None
         tags.classifier_tags.multi_class = self._binary_only_because() is None
         return tags

@@ -96,7 +96,7 @@ class WassersteinModel(BaseEstimator, ABC):
         return hasattr(self, "coef_")
 
     def __sklearn_tags__(self) -> Tags:
-        tags: Tags = super().__sklearn_tags__()
+        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         tags.input_tags.sparse = not isinstance(self.metric, BaseEstimator)
         return tags
 

@@ -101,7 +101,7 @@ class WassersteinOrdinalClassifier(ClassifierMixin, WassersteinModel):
         return np.asarray(self.classes_[np.argsort(self._class_positions)])
 
     def __sklearn_tags__(self) -> Tags:
-        tags: Tags = super().__sklearn_tags__()
+        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         assert tags.classifier_tags is not None
         tags.classifier_tags.poor_score = True  # on classes that have no order
         return tags

@@ -110,7 +110,7 @@ def _balancing_scales(groups: Array, slopes: Array, weights: Array) -> Array:
         # One equation fewer than groups is independent; softmax's last follows from the others.
         totals = totals[: totals.shape[1] - 1]
         sizes = np.abs(totals).max(axis=1, keepdims=True)
-        totals /= np.where(sizes > 0, sizes, 1.0)
+        totals = totals / np.where(sizes > 0, sizes, 1.0)
         scales = 1 - np.linalg.lstsq(totals, totals.sum(axis=1), rcond=None)[0]
         scales = scales / scales.max() if scales.min() > 0 else np.zeros(len(scales))
     return np.asarray(scales[groups])

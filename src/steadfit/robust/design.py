@@ -83,7 +83,7 @@ class Design:
             if mismatch < (0.1 if stale else 1e-11) * total * scale:
                 return np.asarray(gram * (total / scale))
         self._last_gram[:] = curvature, self._gram(self.weights * curvature)
-        return self._last_gram[1]
+        return np.asarray(self._last_gram[1])
 
     @cached_property
     def squared_rows(self) -> Rows:

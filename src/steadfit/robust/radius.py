@@ -42,7 +42,7 @@ def solve_path(design: Design, loss: RowLoss, radii: Array, max_iter: int) -> li
     for radius in radii:
         start = path[-1] if path else None
         if smooth and len(path) > 2 and path[-3].coefficients[:-1].any():
-            start = _extrapolated(*path[-3:], loss)
+            start = _extrapolated(path[-3], path[-2], path[-1], loss)
         path.append(
             solve(design, loss, radius, tol=_PATH_TOL, max_iter=max_iter, start=start, prove=False)
         )

@@ -8,14 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from steadfit.robust.bounds import DualPoint, sensitivity, upper_bound
+from steadfit.robust.bounds import DualPoint, upper_bound
+from steadfit.robust.continuation import Continuation
 from steadfit.robust.design import Design
 from steadfit.robust.losses.base import Budget, RowLoss
-from steadfit.robust.objective import NEGLIGIBLE, Objective, Point, Solution
+from steadfit.robust.objective import NEGLIGIBLE, Objective, Solution
 from steadfit.robust.smoothing import Rounding
 
-_COLD_WIDTH, _WARM_WIDTH = 0.3, 0.01  # as shares of the objective
-_NARROW = 0.1
 _SMOOTH_PATIENCE = 60
 
 
@@ -67,7 +66,7 @@ def solve(
         spent = found.n_iter
         if found.within(tol) or spent == max_iter:
             return found
-    found = _follow_rounding(objective, start, tol, max_iter - spent, prove)
+    found = Continuation(objective, start, tol, prove).run(max_iter - spent)
     return replace(found, n_iter=spent + found.n_iter)
 
 
@@ -110,87 +109,3 @@ def _descend(
             if stuck or found.within(tol):
                 break
     return replace(found, n_iter=n_iter)
-
-
-def _follow_rounding(
-    objective: Objective, start: Solution | None, tol: float, max_iter: int, prove: bool
-) -> Solution:
-    point = _starting_point(objective, start, _WARM_WIDTH if prove else 2 * tol)
-    weights = objective.design.weights
-    previous: Point | None = None
-    best: Solution | None = None
-    duals, steps_at_width = None, 0
-    # Each row and coefficient holds one part of the rounding, and any one can be off centre.
-    closeness = 1 / (len(point.scores) + len(point.variables))
-    for n_iter in range(1, max_iter + 1):
-        allowance = tol * abs(point.value) + NEGLIGIBLE
-        worth_bounding, final = point.width <= 3 * allowance, point.width <= 0.02 * allowance
-        last = point
-        if duals is not None and n_iter < max_iter:
-            last = replace(point, rows=point.rows.lagged(weights, duals))
-        direction, slope = objective.newton_direction(last, factorise=tol < 1e-4)
-        step = objective.step_along(direction)
-        reached, duals = objective.search(point, step)[1], objective.duals_after(last, step)
-        exact, point, steps_at_width = last is point, reached or point, steps_at_width + 1
-
-        if worth_bounding and not prove and -slope <= 0.03 * point.width:
-            rough = objective.solution(point, 0.0, snap=objective.design.norm == np.inf)
-            return replace(rough, n_iter=n_iter)
-        enough = closeness if exact else max(closeness, 0.01)
-        centred = -slope <= enough * point.width or (point.value < 0 and not final)
-        if not (centred or reached is None or n_iter == max_iter):
-            too_sharp = 0 < 10 * point.penalty.s_slope * point.rounding.of_norm < point.width
-            if too_sharp and steps_at_width > 6:
-                point = _rerounded(objective, point, point.width)
-            continue
-        if exact:
-            bound = objective.lower_bound(point, last, step)
-            best = _combined(best, objective.solution(point, bound, snap=True))
-            if final and not best.within(tol):
-                best = _combined(best, objective.solution(point, bound))
-            if best.within(tol) or (final and (reached is None or steps_at_width > 30)):
-                break
-        elif worth_bounding:
-            duals = None  # a bound needs Newton's own curvature
-            continue
-        if not final:
-            narrower = _rerounded(objective, point, point.width * _NARROW)
-            if previous is not None and duals is None:
-                # With no duals to lead the way, assume that the solution moves with the width.
-                onward = objective.step_along(_NARROW * (point.variables - previous.variables))
-                narrower = objective.search(narrower, onward)[1] or narrower
-            previous, point, steps_at_width = point, narrower, 0
-    assert best is not None
-    return replace(best, n_iter=n_iter)
-
-
-def _starting_point(objective: Objective, start: Solution | None, warm_width: float) -> Point:
-    design, loss = objective.design, objective.loss
-    if start is None:
-        intercepts, extra = loss.start()
-        coefficients = np.vstack([np.zeros((design.n_columns, loss.n_scores)), intercepts])
-        width = _COLD_WIDTH * loss.plain().mean(design.scores(coefficients), extra) + NEGLIGIBLE
-    else:
-        coefficients, extra = start.coefficients, start.extra
-        width = warm_width * start.objective + NEGLIGIBLE
-    if loss.budget is Budget.SQUARED:
-        s = sensitivity(loss, coefficients, design.norm)
-        extra = np.maximum(extra, width + objective.radius * s / 2)
-    return objective.point(coefficients, extra, Rounding(width, width / (objective.radius or 1.0)))
-
-
-def _rerounded(objective: Objective, point: Point, width: float) -> Point:
-    """Round the norm so that, at the price now put on it, as much is at stake as in the rows."""
-    of_norm = width / (point.penalty.s_slope or 1.0)
-    if objective.loss.budget is not Budget.LINEAR:
-        # That price is an estimate which lags, so do not widen by much on its word.
-        of_norm = min(of_norm, 3 * point.rounding.of_norm)
-    shortfall = of_norm * float(np.log1p(point.penalty.norm.value / of_norm))
-    return objective.at(point.variables, point.scores, Rounding(width, of_norm, shortfall))
-
-
-def _combined(old: Solution | None, new: Solution) -> Solution:
-    if old is None:
-        return new
-    better = new if new.objective <= old.objective else old
-    return replace(better, lower_bound=max(old.lower_bound, new.lower_bound))
