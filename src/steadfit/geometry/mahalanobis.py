@@ -64,11 +64,14 @@ class Mahalanobis:
     def is_diagonal(self) -> bool:
         return len(self.eigenvalues) == 0
 
-    def transform(self, X: Array) -> Array:
+    def transform(self, X: Array, out: Array | None = None) -> Array:
         """Map rows x to Ax, where the metric is Euclidean."""
         if self._is_dense and len(X) > 2 * self.n_columns:
-            return np.asarray(X @ self.factor().T)
-        return self._power(X / self.scale, 0.5)
+            return np.asarray(np.matmul(X, self.factor().T, out=out))
+        transformed = self._power(X / self.scale, 0.5)
+        if out is not None:
+            out[:] = transformed
+        return transformed
 
     def inverse_transform(self, Z: Array) -> Array:
         return np.asarray(self._power(Z, -0.5) * self.scale)

@@ -40,7 +40,7 @@ class Design:
             rows = sparse.hstack([whitened / unit, np.ones((len(weights), 1))], format="csr")
             return cls(rows, weights, norm, metric, origin, unit, np.append(sizes / unit**2, 1))
 
-        origin = X[0] + _mean_offset(X, weights)
+        origin = _origin(X, weights)
         if norm == 2 and X.shape[1] > len(X):
             whitened = metric.transform(X - origin)
             basis = row_space(whitened)[1]
@@ -49,7 +49,7 @@ class Design:
             # By columns, since the solver's products with a vector then run fastest.
             rows = np.zeros((len(X), X.shape[1] + 1), order="F")
             for block in row_blocks(*X.shape):
-                rows[block, :-1] = metric.transform(X[block] - origin)
+                metric.transform(X[block] - origin, out=rows[block, :-1])
         sizes = np.array([weights @ column**2 for column in rows.T[:-1]])
         unit = _typical(sizes)
         rows *= 1 / unit
@@ -111,9 +111,10 @@ class Design:
         return total
 
 
-def _mean_offset(X: Array, weights: Array) -> Array:
-    """The mean measured from the first row, so that a constant column centres to exactly 0."""
-    return np.sum([weights[block] @ (X[block] - X[0]) for block in row_blocks(*X.shape)], axis=0)
+def _origin(X: Array, weights: Array) -> Array:
+    """The mean, with its rounding error taken off so that a constant column centres to 0."""
+    mean = weights @ X
+    return np.where(np.abs(mean - X[0]) <= 1e-11 * np.abs(mean), X[0], mean)
 
 
 def _sparse_origin(X: Rows, weights: Array) -> Array:

@@ -46,7 +46,7 @@ class NewtonSystem:
         matrix = self._penalty_matrix(head)
         for score in range(n_scores):
             own = slice(score, head, n_scores)
-            matrix[own, own] += design.gram(rows.curvature[:, score], self.stale)
+            matrix[own, own] += design.gram(self._felt(rows.curvature[:, score]), self.stale)
         if rows.coupling is not None:
             for block in row_blocks(len(design.weights), head):
                 part = _dense(design.rows[block])
@@ -66,6 +66,14 @@ class NewtonSystem:
             matrix[head:, :head] += mixed.T
             matrix[head:, head:] += rows.extra_curvature
         return matrix
+
+    def _felt(self, curvature: Array) -> Array:
+        """Leave out rows so far from their kink that the penalty's curvature drowns theirs."""
+        if self.rows.lag is None or self.design.norm != 2 or self.penalty.s_slope == 0:
+            return curvature
+        ridge = self.penalty.s_slope * self.penalty.norm.diagonal[0, 0]
+        floor = min(0.1 * ridge / self.design.sizes.max(), 1e-4 * curvature.max())
+        return np.asarray(curvature * (curvature >= floor))
 
     def _penalty_matrix(self, head: int) -> Array:
         penalty, norm, contrasts = self.penalty, self.penalty.norm, self.contrasts

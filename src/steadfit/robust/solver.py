@@ -93,8 +93,11 @@ def _descend(
 ) -> Solution:
     """Plain Newton steps. They give up where the objective turns out to have a kink."""
     point = objective.point(start.coefficients, start.extra, Rounding())
+    slope = -np.inf
     for n_iter in range(1, max_iter + 1):
-        direction, slope = objective.newton_direction(point, stale=not prove)
+        # Only the step that proves the gap needs a fresh Hessian.
+        stale = not prove or -slope > np.sqrt(tol) * point.value
+        direction, slope = objective.newton_direction(point, stale=stale)
         close = -slope <= 3 * tol * point.value + NEGLIGIBLE
         if close and not prove:
             coefficients, extra = objective.split(point.variables + direction)
