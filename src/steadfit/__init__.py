@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     from steadfit.estimators.classifier import WassersteinClassifier
     from steadfit.estimators.distance import wasserstein_distance
     from steadfit.estimators.gmlvq import GMLVQ, OrdinalGMLVQ
-    from steadfit.estimators.itml import ITML, OrdinalITML, PrivilegedITML
+    from steadfit.estimators.itml import ITML
     from steadfit.estimators.neighbors import OrdinalKNeighbors
     from steadfit.estimators.ordinal import WassersteinOrdinalClassifier
+    from steadfit.estimators.privileged_itml import OrdinalITML, PrivilegedITML
     from steadfit.estimators.regressor import WassersteinRegressor
     from steadfit.estimators.robust_metrics import PairMetric, TripletMetric
     from steadfit.estimators.scorers import (
@@ -43,7 +44,8 @@ _HOMES = {
     "estimators.classifier": ["WassersteinClassifier"],
     "estimators.distance": ["wasserstein_distance"],
     "estimators.gmlvq": ["GMLVQ", "OrdinalGMLVQ"],
-    "estimators.itml": ["ITML", "OrdinalITML", "PrivilegedITML"],
+    "estimators.itml": ["ITML"],
+    "estimators.privileged_itml": ["OrdinalITML", "PrivilegedITML"],
     "estimators.neighbors": ["OrdinalKNeighbors"],
     "estimators.ordinal": ["WassersteinOrdinalClassifier"],
     "estimators.regressor": ["WassersteinRegressor"],

@@ -23,9 +23,10 @@ from steadfit.auto.wording import joined
 from steadfit.errors import InputError, warn
 from steadfit.estimators.classifier import WassersteinClassifier
 from steadfit.estimators.gmlvq import GMLVQ, OrdinalGMLVQ
-from steadfit.estimators.itml import ITML, OrdinalITML, PrivilegedITML
+from steadfit.estimators.itml import ITML
 from steadfit.estimators.neighbors import OrdinalKNeighbors
 from steadfit.estimators.ordinal import WassersteinOrdinalClassifier
+from steadfit.estimators.privileged_itml import OrdinalITML, PrivilegedITML
 from steadfit.estimators.regressor import WassersteinRegressor
 from steadfit.estimators.robust_metrics import PairMetric, TripletMetric
 from steadfit.estimators.subspace import PrivilegedSubspace
