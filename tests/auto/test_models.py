@@ -274,3 +274,13 @@ def test_pandas_output_setting_changes_nothing():
         chances = model.predict_proba(table)
     assert list(model.feature_names_in_) == list(table)
     np.testing.assert_array_equal(chances, model.predict_proba(table))
+
+
+def test_a_classifier_keeps_a_wild_column_tamed_even_if_the_classes_are_linear_in_it():
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(size=(300, 2))
+    y = X[:, 0] - X[:, 1] > 1
+    X = np.minimum(X, 8)
+    assert not AutoClassifier().fit(X, y).preparation_.has_tamed
+    X[np.argmax(X[:, 0]), 0] = 20
+    assert AutoClassifier().fit(X, y).preparation_.has_tamed

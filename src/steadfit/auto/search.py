@@ -18,6 +18,8 @@ from steadfit.numerics.threads import blas_threads_for
 _TRUST = 0.5
 # The log-odds that favour tamed tails beforehand: they also guard against rows not yet seen.
 _TAMING_HEAD_START = 3.0
+# In standard deviations. After one such value expect more, and each could cost a ruinous log-loss.
+_WILDEST = 8.0
 # The last path goes on for longer, so that its plot shows what too small a radius costs.
 _PLOTTED_PATIENCE = 4.0
 
@@ -32,6 +34,8 @@ class Choice:
 
 def taming_hurts(judge: Judge, tamed: Sample, untamed: Sample) -> bool:
     """Whether the target is clearly closer to linear in the columns as they came."""
+    if untamed.outcome.classify and np.abs(untamed.X).max() > _WILDEST:
+        return False
     metrics = [learn_candidate(EUCLIDEAN, tamed)] * len(judge.folds)
     gain = judge.trial(untamed, metrics).evidence - judge.trial(tamed, metrics).evidence
     return gain > _TAMING_HEAD_START
