@@ -24,10 +24,12 @@ _KINDS = ("absolute", "relative")
 def render(results: pd.DataFrame) -> dict[str, str]:
     regions = {f"table1-{measure}": _beside_the_paper(results, measure) for measure in PUBLISHED}
     learned = [learned_name(kind, alpha) for kind in _KINDS for alpha in (1, 0.9)]
-    costs = [(name, EUCLIDEAN) for name in learned] + [(name, "LRL1") for name in learned[::2]]
+    regions["table1-cost"] = "\n\n".join(
+        _claim(results, f"Lower loss than {rival}", [(name, rival) for name in learned], np.mean)
+        for rival in (EUCLIDEAN, "LRL1")
+    )
     levels = [(learned_name(kind, 0.9), learned_name(kind, 1)) for kind in _KINDS]
-    regions["table1-cost"] = _claim(results, costs, np.mean)
-    regions["table1-variance"] = _claim(results, levels, np.std)
+    regions["table1-variance"] = _claim(results, "Less variance at α = 90%", levels, np.std)
     if AUTO in set(results.method):
         regions["table1-targets"] = _targets(results)
         shown = [AUTO, learned[1], learned[3], "Random forest"]
@@ -55,14 +57,22 @@ def _beside_the_paper(results: pd.DataFrame, measure: str) -> str:
     return markdown_table(["Method", "Splits", *TABLES], rows)
 
 
-def _claim(results: pd.DataFrame, pairs: list[tuple[str, str]], statistic: Callable) -> str:
-    return change_table(
-        {
-            f"{ours} against {theirs}, {_shared_splits(results, ours, theirs)} splits": (
-                changes_by_table(results, "loss", ours, theirs, TABLES, statistic)
-            )
-            for ours, theirs in pairs
-        }
+def _claim(
+    results: pd.DataFrame, claim: str, pairs: list[tuple[str, str]], statistic: Callable
+) -> str:
+    """A claim holds if over half of its intervals lie below 0 and none lies above."""
+    rows = {
+        f"{ours} against {theirs}, {_shared_splits(results, ours, theirs)} splits": (
+            changes_by_table(results, "loss", ours, theirs, TABLES, statistic)
+        )
+        for ours, theirs in pairs
+    }
+    changes = [change for row in rows.values() for change in row.values()]
+    lower, higher = sum(c.high < 0 for c in changes), sum(c.low > 0 for c in changes)
+    holds = 2 * lower > len(changes) and not higher
+    return (
+        f"**{claim}: {'confirmed' if holds else 'not confirmed'}.** Of {len(changes)} intervals, "
+        f"{lower} lie below 0 and {higher} above.\n\n{change_table(rows)}"
     )
 
 

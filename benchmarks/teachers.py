@@ -1,6 +1,6 @@
 """The usual ways to use privileged columns, both through a teacher trained on them.
 
-Each returns the test rows' probabilities, for classes numbered from 0.
+Each returns the test rows' probabilities, for the classes 0 and 1.
 """
 
 from collections import defaultdict
@@ -19,18 +19,38 @@ _STRENGTHS = np.logspace(-2.5, 2.5, 6)
 
 
 def imputation(sample: Sample, folds: list) -> np.ndarray:
-    """Regress the privileged columns on X, and apply the teacher to the estimates."""
-    teacher = tuned_logistic(folds).fit(sample.privileged, sample.y)
-    ridge = RidgeCV(np.logspace(-3, 4, 15), alpha_per_target=True)
-    imputer = make_pipeline(StandardScaler(), ridge).fit(sample.X, sample.privileged)
-    return teacher.predict_proba(imputer.predict(sample.X_test).reshape(len(sample.X_test), -1))
+    """Regress the privileged columns on X, and apply the teacher to the estimates.
+
+    The teacher trusts estimates as if they were the truth, so its scores are recalibrated on
+    held-out rows.
+    """
+    strength = _teacher_strength(sample, folds)
+
+    def scores(rows: np.ndarray, X_new: np.ndarray) -> np.ndarray:
+        teacher = make_pipeline(StandardScaler(), LogisticRegression(C=strength))
+        teacher.fit(sample.privileged[rows], sample.y[rows])
+        ridge = RidgeCV(np.logspace(-3, 4, 15), alpha_per_target=True)
+        imputer = make_pipeline(StandardScaler(), ridge).fit(
+            sample.X[rows], sample.privileged[rows]
+        )
+        return teacher.decision_function(imputer.predict(X_new).reshape(len(X_new), -1))[:, None]
+
+    held_out = np.empty((len(sample.y), 1))
+    for train, test in folds:
+        held_out[test] = scores(train, sample.X[test])
+    calibration = LogisticRegression().fit(held_out, sample.y)
+    return calibration.predict_proba(scores(np.arange(len(sample.y)), sample.X_test))
+
+
+def _teacher_strength(sample: Sample, folds: list) -> float:
+    return float(np.ravel(tuned_logistic(folds).fit(sample.privileged, sample.y)[-1].C_)[0])
 
 
 def distillation(sample: Sample, folds: list) -> np.ndarray:
     """Generalised distillation, with the imitation and the penalty chosen by held-out log-loss."""
-    teacher = tuned_logistic(folds).fit(sample.privileged, sample.y)
-    teacher_strength, scaler = float(np.ravel(teacher[-1].C_)[0]), StandardScaler().fit(sample.X)
-    X, y, privileged = scaler.transform(sample.X), sample.y, teacher[0].transform(sample.privileged)
+    teacher_strength, scaler = _teacher_strength(sample, folds), StandardScaler().fit(sample.X)
+    X, y = scaler.transform(sample.X), sample.y
+    privileged = StandardScaler().fit_transform(sample.privileged)
 
     def taught(rows: np.ndarray) -> np.ndarray:
         refitted = LogisticRegression(C=teacher_strength).fit(privileged[rows], y[rows])
