@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import ortho_group
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.metrics import log_loss
 
 import steadfit
@@ -297,3 +297,33 @@ def test_rotation_does_not_matter_to_a_euclidean_cost(name, seed):
     assert_allclose(
         answer(train(estimator, turned, Y), turned), answer(train(estimator, X, Y), X), atol=2e-3
     )
+
+
+@each(CLASSIFIERS + OPTIMISING[:3])
+def test_a_failed_refit_leaves_no_model_to_misread(name):
+    frame = pd.DataFrame(X, columns=list("abc"))
+    fitted = train(name, frame, Y)
+    with pytest.raises(InputError):
+        fitted.fit(frame[list("bac")], 0 * Y)
+    with pytest.raises(NotFittedError):
+        answer(fitted, frame[list("bac")])
+
+
+@each(OPTIMISING + WASSERSTEIN + NEIGHBORLY)
+def test_a_labelled_matrix_must_match_the_columns(name):
+    frame, option = pd.DataFrame(X, columns=list("abc")), "prior" if name in LEARNERS else "metric"
+    with pytest.raises(InputError, match="same order"):
+        train(make(name, **{option: frame.var()[::-1]}), frame, Y)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"loss": "hinge"}, {"label_cost": 1}, {"order": 2}], ids=str
+)
+def test_a_wide_constant_table_gives_the_constant_model(options):
+    model = make("WassersteinClassifier", radius=0.1, **options).fit(np.ones((6, 9)), [0, 1] * 3)
+    assert not model.coef_.any()
+
+
+def test_radius_zero_is_proved_on_raw_columns_of_any_scale():
+    model = make("WassersteinClassifier", radius=0, metric=None)
+    assert model.fit(X * [1e-7, 1, 1e7], Y).converged_

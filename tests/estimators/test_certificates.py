@@ -261,3 +261,12 @@ def test_refusals(name, options, message):
 def test_models_that_are_not_linear_are_refused(model, y):
     with pytest.raises(InputError, match=type(model).__name__):
         certify(model.fit(X, y), X, y, 0.1)
+
+
+def test_a_one_vs_rest_model_has_a_certified_error_but_no_loss():
+    y = TABLE.classes(3)
+    model = sk.SGDClassifier("log_loss", random_state=0).fit(X, y)
+    certificate = certify(model, X, y, 0)
+    assert certificate.error == pytest.approx(1 - model.score(X, y))
+    with pytest.raises(InputError, match="one-vs-rest"):
+        _ = certificate.loss

@@ -206,7 +206,9 @@ def test_the_nonlinear_recipe():
         (WassersteinClassifier(norm=3), "norm"),
         (WassersteinClassifier(radius=-1), "radius"),
         (WassersteinClassifier(radius="auto"), "radius"),
-        (WassersteinClassifier(radius=0.1, scoring="accuracy"), "scoring"),
+        (WassersteinClassifier(scoring=["accuracy"]), "scoring"),
+        (WassersteinClassifier(radius=0.1, cv="five"), "cv"),
+        (WassersteinRegressor(scoring="roc_auc"), "scoring"),
         (WassersteinClassifier(scoring="best"), "scoring"),
         (WassersteinClassifier(cv=1), "cv"),
         (WassersteinClassifier(cv=GroupKFold(2)), "groups"),
@@ -232,3 +234,25 @@ def test_class_weights_are_masses():
         model.set_params(class_weight=class_weight).fit(X, y)
         np.testing.assert_allclose(model.coef_, by_rows.coef_, atol=1e-9)
         assert model.objective_ == pytest.approx(by_rows.objective_)
+
+
+@pytest.mark.parametrize("option", [{"scoring": "accuracy"}, {"confidence": 0.5}])
+def test_an_option_of_another_radius_rule_is_reported(option):
+    with pytest.warns(SteadfitWarning, match="is not used"):
+        WassersteinClassifier(radius=0.1, **option).fit(X, Y)
+
+
+@pytest.mark.parametrize("weight", [1 / 60, 1e308])
+def test_the_scale_of_fractional_weights_leaves_the_profile_alone(weight):
+    model = WassersteinClassifier(radius="profile")
+    plain = model.fit(X, Y).radius_
+    assert model.fit(X, Y, np.full(60, weight)).radius_ == pytest.approx(plain)
+
+
+@pytest.mark.parametrize("radius", ["cv", "profile", 0.01])
+@pytest.mark.parametrize("options", [{"loss": "huber"}, {"loss": "quantile", "quantile": 0.8}])
+def test_the_size_of_an_outlying_target_does_not_matter_to_a_robust_loss(options, radius):
+    model = WassersteinRegressor(radius=radius, **options)
+    near, far = (model.fit(X, np.append(size, TABLE.signal[1:])).coef_ for size in (99, 1e9))
+    assert np.abs(near).max() > 0.01
+    np.testing.assert_allclose(far, near, atol=2e-3)

@@ -26,9 +26,9 @@ class Figure:
             return "n/a"
         sign = "+" if signed else ""
         if self.is_share:
-            return format(value, f"{sign}.1%")
+            return format(value, f"{sign}z.1%")
         if not self.has_units or value == 0 or 0.01 <= abs(value) < 100:
-            return format(value, f"{sign}.3f")
+            return format(value, f"{sign}z.3f")
         return format(value, f"{sign},.0f" if 100 <= abs(value) < 1e12 else f"{sign}.3g")
 
 

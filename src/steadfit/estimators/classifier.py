@@ -12,7 +12,7 @@ from sklearn.utils.metaestimators import available_if
 
 from steadfit.errors import InputError
 from steadfit.estimators import validation as checks
-from steadfit.estimators.linear import WassersteinModel
+from steadfit.estimators.linear import CONFIDENCE, WassersteinModel
 from steadfit.estimators.targets import encode_classes, positions_in
 from steadfit.estimators.training import LinearFit
 from steadfit.numerics.arrays import Array
@@ -96,7 +96,7 @@ class WassersteinClassifier(ClassifierMixin, WassersteinModel):
         class_weight: Mapping[Any, float] | str | None = None,
         cv: Any = 5,
         scoring: Any = None,
-        confidence: float = 0.95,
+        confidence: float = CONFIDENCE,
         tol: float = 1e-7,
         max_iter: int = 500,
         random_state: checks.Seed = 0,
@@ -159,9 +159,9 @@ class WassersteinClassifier(ClassifierMixin, WassersteinModel):
             if self.radius == "profile":
                 raise InputError("radius='profile' does not cover a finite label_cost; use 'cv'.")
 
-    def _encode(self, labels: Array, y_as_given: Any, counts: Array) -> tuple[Array, Array]:
+    def _encode(self, labels: Array, y_as_given: Any, weights: Array) -> tuple[Array, Array]:
         classes, codes = encode_classes(labels)
-        weights = counts * self._class_weights(classes, np.bincount(codes, counts))[codes]
+        weights = weights * self._class_weights(classes, np.bincount(codes, weights))[codes]
         n_classes = len(encode_classes(classes[np.bincount(codes, weights) > 0])[0])
         if n_classes > 2 and (option := self._binary_only_because()):
             raise InputError(

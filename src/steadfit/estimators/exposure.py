@@ -1,13 +1,14 @@
 """A linear model, some rows and a ground cost, set before the two adversaries."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from sklearn.utils import check_array
 
 from steadfit.errors import InputError
 from steadfit.estimators import validation as checks
-from steadfit.estimators.linear_view import LinearView
+from steadfit.estimators.linear_view import ONE_VS_REST, LinearView
 from steadfit.estimators.regressor import HUBER_THRESHOLD, LOSSES, QUANTILE
 from steadfit.estimators.targets import positions_in
 from steadfit.geometry.transport import GroundCost, dual_norm, steepest_moves
@@ -53,7 +54,15 @@ class Exposure:
         else:
             self._target = positions_in(view.classes, self._y, "the model's classes")
             self._for_error = self._error_adversary()
-        self._for_loss = self._loss_adversary(loss)
+
+    @cached_property
+    def _for_loss(self) -> LossAdversary:
+        if self.loss_name == ONE_VS_REST:
+            raise InputError(
+                "A one-vs-rest model's own loss has no exact worst case; its error has. Pass "
+                "loss='logistic' for the cross-entropy of the softmax of its scores."
+            )
+        return self._loss_adversary(self.loss_name)
 
     def worst_loss(self, radius: float) -> float:
         return self._supremum(self._for_loss, radius)
@@ -135,7 +144,7 @@ def _check_combination(view: LinearView, cost: GroundCost, loss: str) -> None:
         checks.check_choice("loss", loss, ("logistic", "hinge"))
     else:
         own = "logistic" if view.thresholds is None else "ordinal"
-        if loss != own:
+        if loss not in {own, view.loss}:
             raise InputError(
                 f"{loss} loss cannot be certified for these classes; use loss={own!r}."
             )
@@ -145,5 +154,5 @@ def _check_combination(view: LinearView, cost: GroundCost, loss: str) -> None:
         raise InputError("A finite label_cost can be certified for binary classifiers only.")
     if loss == "squared" and cost.order == 1:
         raise InputError("Squared loss is unbounded over an order=1 ball; use order=2.")
-    if cost.order == 2 and loss not in {"squared", "absolute"}:
+    if cost.order == 2 and loss not in {"squared", "absolute", ONE_VS_REST}:
         raise InputError(f"order=2 has no exact worst case for this model's {loss} loss.")

@@ -139,6 +139,9 @@ class GMLVQ(ClassifierMixin, BaseEstimator):
         nearest = self._class_squared(check_new_rows(self, X)).argmin(axis=1)
         return np.asarray(self.classes_[nearest])
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "prototypes_")
+
     def predict_proba(self, X: ArrayLike) -> Array:
         """A column for each of `classes_`, falling with the distance to its nearest prototype."""
         squared = self._class_squared(check_new_rows(self, X))

@@ -15,6 +15,7 @@ from steadfit.constraints.likeness import Likeness
 from steadfit.constraints.privileged import Privileged
 from steadfit.constraints.sets import Pairs, check_indices, fixed_sample, rows_differ
 from steadfit.errors import InputError, warn
+from steadfit.estimators.metric_option import check_metric_columns
 from steadfit.estimators.targets import encode_classes
 from steadfit.estimators.validation import (
     Seed,
@@ -25,6 +26,7 @@ from steadfit.estimators.validation import (
     check_number,
     check_privileged,
     check_training_data,
+    forget_fit,
     warn_unconverged,
 )
 from steadfit.geometry.columns import Moments, column_moments
@@ -109,6 +111,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return self.metric_.n_columns
 
     def _check_rows(self, X: ArrayLike) -> Array:
+        forget_fit(self)
         with as_input_error():
             return np.asarray(validate_data(self, X, "no_validation", dtype=np.float64))
 
@@ -168,6 +171,7 @@ class OptimisingLearner(MetricLearner):
         self._check_parameters()
         with as_input_error():
             rows = check_array(X, dtype=np.float64)
+        forget_fit(self)
         validate_data(self, X, y="no_validation", skip_check_array=True)
         self._own_constraints = True
         return np.asarray(rows)
@@ -184,6 +188,7 @@ class OptimisingLearner(MetricLearner):
 
     def _make_prior(self, X: Array) -> Mahalanobis:
         moments = self._measure_columns(X)
+        check_metric_columns(self.prior, getattr(self, "feature_names_in_", None))
         if not isinstance(self.prior, str) or self.prior not in {"variance", "covariance"}:
             return make_prior(self.prior, X)
         if self.prior == "variance":

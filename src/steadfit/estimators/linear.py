@@ -31,6 +31,7 @@ from steadfit.robust.objective import Solution
 from steadfit.robust.radius import profile_radius, radius_grid, solve_path
 from steadfit.robust.solver import solve
 
+CONFIDENCE = 0.95
 _SEPARATED = 1e-6
 
 
@@ -65,7 +66,7 @@ class WassersteinModel(BaseEstimator, ABC):
         y : array-like of shape (n_rows,)
         sample_weight : array-like of shape (n_rows,), optional
             The mass of each row in the ball's centre. A metric learner sees each row of positive
-            weight once.
+            weight once. `radius="profile"` takes whole numbers as counts of observations.
         X_privileged : array-like of shape (n_rows, n_privileged), optional
             Training-only columns for the metric learner; a row of NaN means none.
         groups : array-like of shape (n_rows,), optional
@@ -73,14 +74,16 @@ class WassersteinModel(BaseEstimator, ABC):
         """
         self._check_parameters()
         rows, labels = checks.check_training_data(self, X, y, accept_sparse="csr")
-        counts = checks.check_sample_weight(sample_weight, len(labels))
+        given = checks.check_sample_weight(sample_weight, len(labels))
         privileged = checks.check_privileged(X_privileged, len(labels))
         group_codes = checks.check_groups(groups, len(labels))
         check_metric_option(self.metric, privileged)
         check_metric_columns(self.metric, getattr(self, "feature_names_in_", None))
         if groups is not None and self.radius != "cv":
             warn("groups is not used: only radius='cv' cuts folds.")
-        target, weights = self._encode(labels, y, counts)
+        target, weights = self._encode(labels, y, given / given.max())
+        repeats = given.max() < 2**53 and not (given % 1).any()
+        counts = given if repeats else np.sign(given)
         data = Training(rows, labels, target, weights, counts, privileged)
         with blas_threads_for(rows.size):
             self._fit(data, group_codes)
@@ -101,7 +104,7 @@ class WassersteinModel(BaseEstimator, ABC):
         return tags
 
     @abstractmethod
-    def _encode(self, labels: Array, y_as_given: Any, counts: Array) -> tuple[Array, Array]:
+    def _encode(self, labels: Array, y_as_given: Any, weights: Array) -> tuple[Array, Array]:
         """The target as the loss needs it, and each row's weight."""
 
     @abstractmethod
@@ -125,8 +128,17 @@ class WassersteinModel(BaseEstimator, ABC):
         checks.check_integer("max_iter", self.max_iter, at_least=1)
         if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs != 0):
             raise InputError(f"n_jobs must be None or a non-zero integer; got {self.n_jobs!r}.")
+        if isinstance(self.cv, str | float):
+            raise InputError(
+                f"cv must be a number of folds, a splitter or splits; got {self.cv!r}."
+            )
+        if not (self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)):
+            raise InputError(f"scoring must be one name or one scorer; got {self.scoring!r}.")
+        # Not errors, so that a tuned model can be refitted with only its radius changed.
         if self.scoring is not None and self.radius != "cv":
-            raise InputError(f"scoring applies to radius='cv' only; radius is {self.radius!r}.")
+            warn(f"scoring is not used: it applies to radius='cv', not {self.radius!r}.")
+        if self.confidence != CONFIDENCE and self.radius != "profile":
+            warn(f"confidence is not used: it applies to radius='profile', not {self.radius!r}.")
 
     def _refuse_unused(self, name: str, default: float, owner: str) -> None:
         """Refuse a parameter that was changed although only the loss `owner` reads it."""
@@ -173,7 +185,9 @@ class WassersteinModel(BaseEstimator, ABC):
             continuous=codes is None,
             levels=getattr(self, "levels_", None),
         )
-        design = Design.of(data.X, masses, metric, checks.check_norm(self.norm))
+        # At radius 0 the metric plays no part, and standardised columns solve best.
+        frame = resolve_metric("variance", data.X, weights=masses) if self.radius == 0 else metric
+        design = Design.of(data.X, masses, frame, checks.check_norm(self.norm))
         loss = self._make_loss(target, masses, 0 if codes is None else len(codes))
         return PosedProblem(metric, design, loss, codes)
 
@@ -184,7 +198,9 @@ class WassersteinModel(BaseEstimator, ABC):
         folds = make_folds(self.cv, data.X, data.y, classify=classify, groups=groups, seed=seed)
         design, loss = problem.design, problem.loss
         radii = radius_grid(design, loss, data.counts.sum(), self._largest_useful_radius())
-        judge = self._losses if self.scoring is None else self._negated_scores
+        # Our own log-loss also copes with a fold that lacks a class.
+        own = self.scoring == "neg_log_loss" and hasattr(self, "predict_proba")
+        judge = self._losses if own or self.scoring is None else self._negated_scores
         scorer = FoldScorer(self._pose, judge, radii, self.max_iter, classify)
         pooled, per_fold = cross_validate(scorer, data, folds, self.n_jobs)
         solutions = solve_path(design, loss, radii, self.max_iter)
@@ -209,7 +225,10 @@ class WassersteinModel(BaseEstimator, ABC):
                 model = copy.copy(self)
                 vars(model).pop("feature_names_in_", None)
                 model._adopt(fit)
-                scores.append(scorer(model, test.X, test.y, **options))
+                try:
+                    scores.append(scorer(model, test.X, test.y, **options))
+                except AttributeError as error:
+                    raise InputError(f"scoring does not suit this model: {error}") from error
         return -np.array(scores, dtype=float)
 
     def _explain(self, solution: Solution) -> None:

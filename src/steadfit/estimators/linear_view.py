@@ -25,6 +25,7 @@ from steadfit.estimators.validation import as_input_error, check_norm
 from steadfit.numerics.arrays import Array, Rows
 from steadfit.robust.losses.cumulative import mode_boundaries
 
+ONE_VS_REST = "one-vs-rest"
 _LOGISTIC_MODELS = (LogisticRegression, LogisticRegressionCV, LinearDiscriminantAnalysis)
 
 
@@ -114,8 +115,12 @@ def _own_facts(model: Any) -> dict[str, Any]:
 
 def _foreign_facts(model: Any) -> dict[str, Any]:
     if is_classifier(model):
-        logistic = isinstance(model, _LOGISTIC_MODELS) or getattr(model, "loss", "") == "log_loss"
-        return {"loss": "logistic" if logistic else "hinge", **_class_facts(model)}
+        loss = "logistic" if getattr(model, "loss", "") == "log_loss" else "hinge"
+        if len(model.classes_) > 2:
+            loss = ONE_VS_REST
+        if isinstance(model, _LOGISTIC_MODELS):
+            loss = "logistic"
+        return {"loss": loss, **_class_facts(model)}
     if isinstance(model, QuantileRegressor):
         return {"loss": "quantile", "loss_options": {"quantile": model.quantile}}
     if isinstance(model, HuberRegressor):

@@ -49,15 +49,16 @@ def check_metric_option(metric: Any, privileged: Array | None, *, as_cost: bool 
 
 
 def check_metric_columns(metric: object, names: Array | None) -> None:
-    """Refuse a frozen learner that was fitted on other columns, or on them in another order."""
-    fitted_on = getattr(_unwrapped(metric), "feature_names_in_", None)
-    if is_learner(metric) or names is None or fitted_on is None:
+    """Refuse a frozen learner or a labelled matrix whose columns are not those of X, in order."""
+    if is_learner(metric) or names is None:
         return
-    if not np.array_equal(fitted_on, names):
-        raise InputError(
-            f"The frozen metric was fitted on the columns {list(fitted_on)}, but X has "
-            f"{list(names)}. They must be the same, in the same order."
-        )
+    fitted_on = getattr(_unwrapped(metric), "feature_names_in_", [])
+    for labels in [fitted_on, *getattr(metric, "axes", [])]:
+        if any(isinstance(label, str) for label in labels) and list(labels) != list(names):
+            raise InputError(
+                f"The metric is for the columns {list(labels)}, but X has {list(names)}. They "
+                "must be the same, in the same order."
+            )
 
 
 def resolve_metric(

@@ -92,6 +92,9 @@ class OrdinalKNeighbors(ClassifierMixin, BaseEstimator):
         self._warn_of_too_few_rows()
         return self
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "rows_")
+
     def predict_proba(self, X: ArrayLike) -> Array:
         """The share of the votes for each of `classes_`."""
         queries, centre = check_new_rows(self, X), self.rows_.mean(axis=0)

@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from steadfit.estimators import validation as checks
-from steadfit.estimators.linear import WassersteinModel
+from steadfit.estimators.linear import CONFIDENCE, WassersteinModel
 from steadfit.estimators.targets import encode_classes, encode_levels, stated_levels
 from steadfit.estimators.training import LinearFit
 from steadfit.numerics.arrays import Array
@@ -64,7 +64,7 @@ class WassersteinOrdinalClassifier(ClassifierMixin, WassersteinModel):
         norm: float = 2,
         cv: Any = 5,
         scoring: Any = None,
-        confidence: float = 0.95,
+        confidence: float = CONFIDENCE,
         tol: float = 1e-7,
         max_iter: int = 500,
         random_state: checks.Seed = 0,
@@ -110,12 +110,12 @@ class WassersteinOrdinalClassifier(ClassifierMixin, WassersteinModel):
         super()._check_parameters()
         checks.check_choice("prediction", self.prediction, ("mode", "median"))
 
-    def _encode(self, labels: Array, y_as_given: Any, counts: Array) -> tuple[Array, Array]:
+    def _encode(self, labels: Array, y_as_given: Any, weights: Array) -> tuple[Array, Array]:
         ordered = encode_levels(labels, stated_levels(self.levels, y_as_given))
-        encode_classes(ordered.ranks[counts > 0])
+        encode_classes(ordered.ranks[weights > 0])
         self.levels_ = ordered.levels
         self._all_classes, self._all_ranks = ordered.classes, ordered.class_ranks
-        return ordered.ranks, counts
+        return ordered.ranks, weights
 
     def _make_loss(self, target: Array, masses: Array, n_classes: int) -> RowLoss:
         return CumulativeLogit(target, masses, n_classes)

@@ -8,7 +8,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import check_array
 
 from steadfit.estimators import validation as checks
-from steadfit.estimators.linear import WassersteinModel
+from steadfit.estimators.linear import CONFIDENCE, WassersteinModel
 from steadfit.estimators.training import LinearFit
 from steadfit.numerics.arrays import Array
 from steadfit.robust.losses.base import RowLoss
@@ -62,7 +62,7 @@ class WassersteinRegressor(RegressorMixin, WassersteinModel):
         norm: float = 2,
         cv: Any = 5,
         scoring: Any = None,
-        confidence: float = 0.95,
+        confidence: float = CONFIDENCE,
         tol: float = 1e-7,
         max_iter: int = 500,
         random_state: checks.Seed = 0,
@@ -94,9 +94,9 @@ class WassersteinRegressor(RegressorMixin, WassersteinModel):
         self._refuse_unused("quantile", QUANTILE, "quantile")
         self._refuse_unused("huber_threshold", HUBER_THRESHOLD, "huber")
 
-    def _encode(self, labels: Array, y_as_given: Any, counts: Array) -> tuple[Array, Array]:
+    def _encode(self, labels: Array, y_as_given: Any, weights: Array) -> tuple[Array, Array]:
         with checks.as_input_error("A regressor needs a numeric target: "):
-            return check_array(labels, ensure_2d=False, dtype=np.float64, input_name="y"), counts
+            return check_array(labels, ensure_2d=False, dtype=np.float64, input_name="y"), weights
 
     def _make_loss(self, target: Array, masses: Array, n_classes: int) -> RowLoss:
         return residual_loss(

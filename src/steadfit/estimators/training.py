@@ -18,7 +18,7 @@ class Training:
     y: Array  # the user's own labels or values
     target: Array  # values, or integer codes in the order that the loss needs
     weights: Array  # sample weight times class weight
-    counts: Array  # sample weight alone
+    counts: Array  # how many observations each row stands for
     privileged: Array | None
 
     @property

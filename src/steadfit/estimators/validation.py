@@ -88,6 +88,12 @@ def make_rng(random_state: Seed) -> np.random.Generator:
     return np.random.default_rng(fixed_seed(random_state))
 
 
+def forget_fit(estimator: BaseEstimator) -> None:
+    """If a refit then fails, the old coefficients cannot be read against the new columns."""
+    for name in [name for name in vars(estimator) if name.endswith("_") and name[0] != "_"]:
+        delattr(estimator, name)
+
+
 def check_training_data(
     estimator: BaseEstimator, X: ArrayLike, y: ArrayLike | None, **options: Any
 ) -> tuple[Rows, Array]:
@@ -96,6 +102,7 @@ def check_training_data(
         raise InputError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is None."
         )
+    forget_fit(estimator)
     refuse_missing_labels(y)
     with as_input_error():
         rows, target = validate_data(estimator, X, y, dtype=np.float64, **options)

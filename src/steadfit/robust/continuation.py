@@ -7,7 +7,7 @@ import numpy as np
 from steadfit.numerics.arrays import Array
 from steadfit.robust.bounds import sensitivity
 from steadfit.robust.losses.base import Budget
-from steadfit.robust.objective import NEGLIGIBLE, Objective, Point, Solution
+from steadfit.robust.objective import Objective, Point, Solution, share_of
 from steadfit.robust.smoothing import Rounding
 
 _COLD_WIDTH, _WARM_WIDTH = 0.3, 0.01  # as shares of the objective
@@ -38,7 +38,7 @@ class Continuation:
     def _advance(self, *, is_last: bool) -> bool:
         """Take one Newton step, and narrow the rounding if that centres it. True when done."""
         objective, before = self._objective, self._point
-        allowance = self._tol * abs(before.value) + NEGLIGIBLE
+        allowance = share_of(before.value, self._tol)
         narrow_enough, narrowest = before.width <= 3 * allowance, before.width <= 0.02 * allowance
 
         model = before
@@ -115,10 +115,10 @@ def _starting_point(objective: Objective, start: Solution | None, warm_width: fl
     if start is None:
         intercepts, extra = loss.start()
         coefficients = np.vstack([np.zeros((design.n_columns, loss.n_scores)), intercepts])
-        width = _COLD_WIDTH * loss.plain().mean(design.scores(coefficients), extra) + NEGLIGIBLE
+        width = share_of(loss.plain().mean(design.scores(coefficients), extra), _COLD_WIDTH)
     else:
         coefficients, extra = start.coefficients, start.extra
-        width = warm_width * start.objective + NEGLIGIBLE
+        width = share_of(start.objective, warm_width)
     if loss.budget is Budget.SQUARED:
         s = sensitivity(loss, coefficients, design.norm)
         extra = np.maximum(extra, width + objective.radius * s / 2)

@@ -43,7 +43,7 @@ class Design:
         origin = _origin(X, weights)
         if norm == 2 and X.shape[1] > len(X):
             whitened = metric.transform(X - origin)
-            basis = row_space(whitened)[1]
+            basis = row_space(whitened)[1] if whitened.any() else np.zeros((1, X.shape[1]))
             rows = np.column_stack([whitened @ basis.T, np.zeros(len(X))])
         else:
             # By columns, since the solver's products with a vector then run fastest.

@@ -13,7 +13,13 @@ from steadfit.robust.newton import NewtonSystem
 from steadfit.robust.penalty import Penalty, PenaltyExpansion
 from steadfit.robust.smoothing import Rounding
 
-NEGLIGIBLE = 1e-12  # an absolute gap for optima at 0; the losses start near 1
+_NEGLIGIBLE = 1e-12  # an absolute gap for optima at 0; the losses start near 1
+
+
+def share_of(objective: float, share: float) -> float:
+    """A share of the objective, leaving out what only outlying targets add to it."""
+    size = abs(objective)
+    return share * min(size, 3.0) + _NEGLIGIBLE * max(size, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +34,7 @@ class Solution:
     n_iter: int = 0
 
     def within(self, tol: float) -> bool:
-        return bool(self.objective - self.lower_bound <= tol * self.objective + NEGLIGIBLE)
+        return bool(self.objective - self.lower_bound <= share_of(self.objective, tol))
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,4 +180,4 @@ class Objective:
         else:
             sizes = np.full(len(sizes), sizes.max())
         # Such a coefficient stays a multiple of the narrowing rounding; the others outgrow it.
-        return np.asarray(sizes < rounding * (abs(point.value) / point.width) ** 0.35)
+        return np.asarray(sizes < rounding * (share_of(point.value, 1.0) / point.width) ** 0.35)

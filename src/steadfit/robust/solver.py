@@ -12,7 +12,7 @@ from steadfit.robust.bounds import DualPoint, upper_bound
 from steadfit.robust.continuation import Continuation
 from steadfit.robust.design import Design
 from steadfit.robust.losses.base import Budget, RowLoss
-from steadfit.robust.objective import NEGLIGIBLE, Objective, Solution
+from steadfit.robust.objective import Objective, Solution, share_of
 from steadfit.robust.smoothing import Rounding
 
 _SMOOTH_PATIENCE = 60
@@ -28,7 +28,7 @@ def null_model(design: Design, loss: RowLoss) -> tuple[Solution, DualPoint]:
     coefficients = np.vstack([np.zeros((design.n_columns, loss.n_scores)), intercepts])
     scores = np.tile(intercepts, (len(design.weights), 1))
     objective = loss.mean(scores, extra)
-    local = loss.expand(scores, extra, 0.0 if loss.is_smooth else 1e-4 * objective + NEGLIGIBLE)
+    local = loss.expand(scores, extra, 0.0 if loss.is_smooth else share_of(objective, 1e-4))
     dual = DualPoint.of(design, loss, scores, extra, local)
     return Solution(coefficients, extra, local.slope, objective, 0.0), dual
 
@@ -67,6 +67,8 @@ def solve(
         if found.within(tol) or spent == max_iter:
             return found
     found = Continuation(objective, start, tol, prove).run(max_iter - spent)
+    if prove and start is None and guess is not None and guess.objective < found.objective:
+        found = replace(guess, lower_bound=found.lower_bound, n_iter=found.n_iter)
     return replace(found, n_iter=spent + found.n_iter)
 
 
@@ -82,10 +84,11 @@ def _first_step(objective: Objective, null: Solution, dual: DualPoint) -> Soluti
         if loss.budget is Budget.SQUARED:
             extra = np.array([radius * step * dual.needed / (2 * steepness)])
         scores = null.coefficients[-1] + step * change
-        if upper_bound(loss, scores, extra, step, radius) < null.objective:
+        if (reached := upper_bound(loss, scores, extra, step, radius)) < null.objective:
             break
         step /= 2
-    return replace(null, coefficients=null.coefficients + step * direction, extra=extra)
+    coefficients = null.coefficients + step * direction
+    return replace(null, coefficients=coefficients, extra=extra, objective=reached)
 
 
 def _descend(
@@ -98,7 +101,7 @@ def _descend(
         # Only the step that proves the gap needs a fresh Hessian.
         stale = not prove or -slope > np.sqrt(tol) * point.value
         direction, slope = objective.newton_direction(point, stale=stale)
-        close = -slope <= 3 * tol * point.value + NEGLIGIBLE
+        close = -slope <= share_of(point.value, 3 * tol)
         if close and not prove:
             coefficients, extra = objective.split(point.variables + direction)
             if np.allclose(extra, objective.split(point.variables)[1], rtol=0.1, atol=0):

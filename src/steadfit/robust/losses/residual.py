@@ -11,9 +11,12 @@ from steadfit.robust.smoothing import rounded_abs, rounded_huber
 class ResidualLoss(RowLoss):
     def __init__(self, target: Array, weights: Array) -> None:
         super().__init__(weights)
-        moments = column_moments(target[:, None], weights)
-        self.score_origin, self.score_unit = float(moments.mean[0]), float(moments.scale[0])
+        self.score_origin, self.score_unit = self._centre_and_spread(target)
         self.target = (target - self.score_origin) / self.score_unit
+
+    def _centre_and_spread(self, target: Array) -> tuple[float, float]:
+        moments = column_moments(target[:, None], self.weights)
+        return float(moments.mean[0]), float(moments.scale[0])
 
     def residuals(self, scores: Array) -> Array:
         return np.asarray(self.target - scores[:, 0])
@@ -86,6 +89,14 @@ class BoundedSlope(ResidualLoss):
             lag=None if bend else -kink.lag,
         )
 
+    def _centre_and_spread(self, target: Array) -> tuple[float, float]:
+        """Medians, so that an outlier cannot make the other residuals look negligible."""
+        centre = _weighted_median(target, self.weights)
+        distances = np.abs(target - centre)
+        if not distances.any():
+            return super()._centre_and_spread(target)
+        return centre, _weighted_median(distances, self.weights * (distances > 0))
+
     def _plane(self, slope: Array, residuals: Array) -> Array:
         """The height at each residual of the loss's tangent with this slope."""
         return np.asarray(slope * (residuals - self._bend / 2 * slope))
@@ -97,6 +108,11 @@ class BoundedSlope(ResidualLoss):
 
     def in_user_units(self, objective: float) -> float:
         return self._steepness * self.score_unit * objective
+
+
+def _weighted_median(values: Array, weights: Array) -> float:
+    # Just off ½, so that rounding cannot decide between the two middle values.
+    return float(np.quantile(values, 0.5 + 1e-9, weights=weights, method="inverted_cdf"))
 
 
 def residual_loss(
