@@ -83,7 +83,8 @@ class Certificate:
         )
 
     def __repr__(self) -> str:
-        return f"Certificate(radius={self.radius!r}, error={self.error!r}, loss_name={self.loss_name!r})"
+        fields = f"radius={self.radius!r}, error={self.error!r}, loss_name={self.loss_name!r}"
+        return f"Certificate({fields})"
 
     def _numbers(self, at: Callable[[float], float]) -> float | Array:
         return np.array([at(r) for r in self.radius]) if np.ndim(self.radius) else at(self.radius)

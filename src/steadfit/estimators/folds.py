@@ -67,7 +67,7 @@ def _class_folds(count: int, y: Array, seed: int) -> list[Fold]:
         warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
         splitter = StratifiedKFold(used, shuffle=True, random_state=seed)
         splits = list(splitter.split(shared, codes[shared]))
-    return [(np.union1d(shared[train], lone), shared[test]) for train, test in splits]
+    return [(np.sort(np.append(shared[train], lone)), shared[test]) for train, test in splits]
 
 
 def _at_most(count: int, available: int, unit: str) -> int:

@@ -79,9 +79,10 @@ def fixed_seed(random_state: Seed) -> int:
     """One integer for a whole fit, so that parallel work cannot depend on its order."""
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31))
+    if isinstance(random_state, Integral) and 0 <= int(random_state) < 2**32:
+        return int(random_state)
     with as_input_error("random_state: "):
-        generator = check_random_state(random_state)
-    return int(random_state if isinstance(random_state, Integral) else generator.randint(2**31))
+        return int(check_random_state(random_state).randint(2**31))
 
 
 def make_rng(random_state: Seed) -> np.random.Generator:

@@ -10,7 +10,7 @@ from steadfit.robust.losses.base import Budget
 from steadfit.robust.objective import Objective, Point, Solution, share_of
 from steadfit.robust.smoothing import Rounding
 
-_COLD_WIDTH, _WARM_WIDTH = 0.3, 0.01  # as shares of the objective
+_COLD_WIDTH, _WARM_WIDTH = 0.03, 0.01  # as shares of the objective
 _NARROW = 0.1
 _NEARLY_CENTRED = 0.01  # a Newton decrement, as a share of the width
 _ROUGH = 1e-4  # a tolerance that conjugate gradients can always reach
@@ -122,4 +122,10 @@ def _starting_point(objective: Objective, start: Solution | None, warm_width: fl
     if loss.budget is Budget.SQUARED:
         s = sensitivity(loss, coefficients, design.norm)
         extra = np.maximum(extra, width + objective.radius * s / 2)
-    return objective.point(coefficients, extra, Rounding(width, width / (objective.radius or 1.0)))
+    rounding = Rounding(width, width / (objective.radius or 1.0))
+    point = objective.point(coefficients, extra, rounding)
+    if start is None and loss.budget is Budget.PRICED:
+        # Start with the price above the rounded norm, which it would otherwise climb to slowly.
+        price = point.penalty.norm.value + rounding.of_norm
+        point = objective.point(coefficients, np.array([price]), rounding)
+    return point

@@ -105,7 +105,7 @@ class Design:
         if sparse.issparse(rows):
             return np.asarray((rows.T @ rows.multiply(masses[:, None])).toarray())
         roots, total = np.sqrt(masses)[:, None], np.zeros((rows.shape[1], rows.shape[1]))
-        for block in row_blocks(len(masses), 3 * rows.shape[1]):
+        for block in row_blocks(*rows.shape):
             scaled = rows[block] * roots[block]
             total += scaled.T @ scaled
         return total

@@ -1,6 +1,7 @@
 """The worst-case loss as a smooth function of the solver's variables."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -140,10 +141,20 @@ class Objective:
 
     def solution(self, point: Point, lower_bound: float, *, snap: bool = False) -> Solution:
         """The model at this point. `snap` zeroes coefficients that only the rounding keeps up."""
-        (coefficients, extra), scores = self.split(point.variables), point.scores
-        if snap and self.radius > 0 and (vanishing := self._vanishing(point)).any():
-            coefficients = coefficients * np.append(~vanishing, True)[:, None]
-            scores = self.design.scores(coefficients)
+        coefficients = self.split(point.variables)[0]
+        as_it_is = partial(self._solution, point, coefficients, point.scores, lower_bound)
+        if not (snap and self.radius > 0 and (vanishing := self._vanishing(point)).any()):
+            return as_it_is()
+        kept = coefficients * np.append(~vanishing, True)[:, None]
+        snapped = self._solution(point, kept, self.design.scores(kept), lower_bound)
+        # A norm that costs almost nothing is rounded so widely that real coefficients look small.
+        mistaken = vanishing.all() and snapped.objective > point.value + 1000 * point.width
+        return as_it_is() if mistaken else snapped
+
+    def _solution(
+        self, point: Point, coefficients: Array, scores: Array, lower_bound: float
+    ) -> Solution:
+        extra = self.split(point.variables)[1]
         s = sensitivity(self.loss, coefficients, self.design.norm)
         objective = upper_bound(self.loss, scores, extra, s, self.radius)
         return Solution(coefficients, extra, point.rows.slope, objective, lower_bound)

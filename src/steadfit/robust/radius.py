@@ -15,7 +15,8 @@ from steadfit.robust.solver import null_model, solve
 
 N_RADII = 20
 _N_DRAWS = 4000
-_PATH_TOL = 1e-3
+# A last Newton step squares the error of a smooth problem; the bias of a rounded kink stays.
+_SMOOTH_PATH_TOL, _ROUNDED_PATH_TOL = 5e-4, 1e-4
 
 
 def critical_radius(design: Design, loss: RowLoss) -> float:
@@ -38,13 +39,14 @@ def radius_grid(design: Design, loss: RowLoss, n_rows: float, ceiling: float = n
 def solve_path(design: Design, loss: RowLoss, radii: Array, max_iter: int) -> list[Solution]:
     """Solutions along a `radius_grid`, exact enough to rank the radii."""
     smooth = loss.is_smooth and design.norm == 2
+    tol = _SMOOTH_PATH_TOL if smooth and loss.n_scores == 1 else _ROUNDED_PATH_TOL
     path: list[Solution] = []
     for radius in radii:
         start = path[-1] if path else None
         if smooth and len(path) > 2 and path[-3].coefficients[:-1].any():
             start = _extrapolated(path[-3], path[-2], path[-1], loss)
         path.append(
-            solve(design, loss, radius, tol=_PATH_TOL, max_iter=max_iter, start=start, prove=False)
+            solve(design, loss, radius, tol=tol, max_iter=max_iter, start=start, prove=False)
         )
     return path
 

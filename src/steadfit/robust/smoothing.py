@@ -19,9 +19,8 @@ class Rounded:
     value: Array
     slope: Array
     curvature: Array
-    lag: Array = field(
-        default_factory=lambda: np.empty(0)
-    )  # how much stiffer the kink looks for each unit that a dual trails
+    # How much stiffer the kink looks for each unit that a dual trails.
+    lag: Array = field(default_factory=lambda: np.empty(0))
 
 
 def rounded_abs(x: Array, width: float) -> Rounded:
@@ -35,9 +34,9 @@ def rounded_abs(x: Array, width: float) -> Rounded:
 def rounded_ramp(x: Array, width: float) -> Rounded:
     """max(x, 0), with a slope that keeps its digits near 0."""
     root = np.sqrt(x * x + width * width)
-    outer, far = width + root, root + np.abs(x)
+    outer, size = width + root, np.abs(x)
     # Twice the ramp, less the barrier; root + x would cancel on the flat side.
-    doubled = width + np.where(x > 0, far, width * width / far)
+    doubled = width + width * width / (root + size) + (x + size)
     value, bend = doubled - width * np.log(outer * (0.5 / width)), 1 / (root * outer)
     return Rounded(0.5 * value, 0.5 * doubled / outer, 0.5 * width * bend, x * bend)
 
@@ -73,9 +72,8 @@ def softplus_and_sigmoid(x: Array) -> tuple[Array, Array, Array]:
     """log(1 + eˣ) and its first two derivatives, from one exponential."""
     small = np.exp(-np.abs(x))
     larger_share = 1 / (1 + small)
-    smaller_share = small * larger_share
     return (
         np.maximum(x, 0.0) + np.log1p(small),
-        np.where(x > 0, larger_share, smaller_share),
-        larger_share * smaller_share,
+        np.maximum(small, x > 0) * larger_share,  # `where` is slow on mixed signs
+        small * larger_share * larger_share,
     )
