@@ -18,5 +18,6 @@ def supervised(name, X, y):
 
 
 def gmlvq(X, y, test):
+    vars(np).setdefault("int", int)  # sklvq's binary `predict` needs an alias that NumPy removed
     model = GMLVQ(random_state=0)
     return lambda: model.fit(X, y).score(*test)

@@ -30,7 +30,7 @@ class RadiusPath:
     def best(self) -> int:
         """The position of the lowest held-out loss; ties go to the larger radius."""
         lowest = self.held_out_loss.min()
-        return int(np.argmax(self.held_out_loss <= lowest + 1e-12 * abs(lowest)))
+        return int(np.argmax(self.held_out_loss <= lowest + 1e-14 * abs(lowest)))
 
 
 @dataclass(frozen=True, eq=False)
