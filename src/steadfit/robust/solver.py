@@ -12,10 +12,12 @@ from steadfit.robust.bounds import DualPoint, upper_bound
 from steadfit.robust.continuation import Continuation
 from steadfit.robust.design import Design
 from steadfit.robust.losses.base import Budget, RowLoss
+from steadfit.robust.merging import polish_merged, worth_merging
 from steadfit.robust.objective import Objective, Solution, share_of
 from steadfit.robust.smoothing import Rounding
 
 _SMOOTH_PATIENCE = 60
+_BEFORE_MERGING = 3e-4  # a tolerance that places most rows on their side of a kink
 
 
 def null_model(design: Design, loss: RowLoss) -> tuple[Solution, DualPoint]:
@@ -66,9 +68,26 @@ def solve(
         spent = found.n_iter
         if found.within(tol) or spent == max_iter:
             return found
-    found = Continuation(objective, start, tol, prove).run(max_iter - spent)
+    found = _follow(objective, start, tol, max_iter - spent, prove)
     if prove and start is None and guess is not None and guess.objective < found.objective:
         found = replace(guess, lower_bound=found.lower_bound, n_iter=found.n_iter)
+    return replace(found, n_iter=spent + found.n_iter)
+
+
+def _follow(
+    objective: Objective, start: Solution | None, tol: float, max_iter: int, prove: bool
+) -> Solution:
+    """Narrow the rounding. On a tall table, only rows near a kink take part in the last steps."""
+    spent = 0
+    if prove and max_iter > _SMOOTH_PATIENCE and worth_merging(objective):
+        rough = Continuation(objective, start, _BEFORE_MERGING, prove=False).run(max_iter // 4)
+        found = polish_merged(
+            objective, rough, tol, lambda small, at: _follow(small, at, tol, max_iter // 5, prove)
+        )
+        if found.within(tol):
+            return found
+        start, spent = rough, rough.n_iter
+    found = Continuation(objective, start, tol, prove).run(max_iter - spent)
     return replace(found, n_iter=spent + found.n_iter)
 
 

@@ -75,6 +75,7 @@ class RowLoss(ABC):
     # A smooth loss has no kink where solvers usually go, and its `start` is exactly the best
     # model that ignores the columns.
     is_smooth = False
+    is_planar = False  # the largest of a few planes; it then has `planes` and `merged`
     score_origin, score_unit = 0.0, 1.0  # the user's prediction is origin + unit·score
 
     def __init__(self, weights: Array) -> None:
@@ -110,6 +111,14 @@ class RowLoss(ABC):
     def balance_groups(self, local: Expansion) -> Array:
         """Groups of rows whose slopes, rescaled group by group, can cancel in the intercepts."""
         return np.asarray(local.slope[:, 0] > 0, dtype=np.intp)
+
+    def planes(self, scores: Array, extra: Array) -> tuple[Array, Array]:
+        """The number of the plane that each row is on, and how far below it the next one lies."""
+        raise NotImplementedError
+
+    def merged(self, groups: Array) -> "RowLoss":
+        """The loss of one mean row a group. A group's rows share one of the `planes`."""
+        raise NotImplementedError
 
     def has_kink(self, extra: Array) -> bool:
         """Whether Newton's method needs rounding here."""

@@ -1,5 +1,6 @@
 """Binary losses, as functions of the margin m = y·score."""
 
+import copy
 from abc import abstractmethod
 from dataclasses import dataclass
 
@@ -101,6 +102,8 @@ class Logistic(MarginLoss):
 
 
 class Hinge(MarginLoss):
+    is_planar = True
+
     def of_margins(self, margins: Array) -> Array:
         return np.asarray(np.maximum(1 - margins, 0.0))
 
@@ -109,6 +112,20 @@ class Hinge(MarginLoss):
 
     def plain(self) -> "Hinge":
         return Hinge(self.signs, self.weights)
+
+    def planes(self, scores: Array, extra: Array) -> tuple[Array, Array]:
+        pieces = self._pieces(self.margins(scores), extra)
+        second, highest = np.sort(pieces, axis=0)[-2:]
+        return 2 * pieces.argmax(axis=0) + (self.signs > 0), highest - second
+
+    def merged(self, groups: Array) -> "Hinge":
+        loss = copy.copy(self)
+        loss.weights = np.bincount(groups, self.weights)
+        loss.signs = np.sign(np.bincount(groups, self.signs))
+        return loss
+
+    def _pieces(self, m: Array, extra: Array) -> Array:
+        return np.stack([np.zeros(len(m)), 1 - m])
 
     def _derivatives(self, m: Array, extra: Array, width: float) -> _Derivatives:
         past = m - 1
@@ -159,9 +176,11 @@ class LogisticWithFlips(_LabelsMayFlip, Logistic):
 class HingeWithFlips(_LabelsMayFlip, Hinge):
     """max(0, 1 − m, 1 + m − λκ)."""
 
+    def _pieces(self, m: Array, extra: Array) -> Array:
+        return np.stack([np.zeros(len(m)), 1 - m, 1 + m - self.label_cost * extra[0]])
+
     def _derivatives(self, m: Array, extra: Array, width: float) -> _Derivatives:
-        cost = self.label_cost
-        pieces = np.stack([np.zeros(len(m)), 1 - m, 1 + m - cost * extra[0]])
+        cost, pieces = self.label_cost, self._pieces(m, extra)
         peak = rounded_max(pieces, width)
         (_, kept, flipped), (h0, h1, h2) = peak.slope, peak.curvature
         # The curvature at each of the three kinks, where two of the pieces meet.
@@ -224,6 +243,9 @@ class LogisticOrderTwo(_SquaredCost, Logistic):
 
 class HingeOrderTwo(_SquaredCost, Hinge):
     """(1 − m + u)₊."""
+
+    def _pieces(self, m: Array, extra: Array) -> Array:
+        return super()._pieces(m - extra[0], extra)
 
     def _derivatives(self, m: Array, extra: Array, width: float) -> _Derivatives:
         reach = 1 - m + extra[0]

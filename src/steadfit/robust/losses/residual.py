@@ -1,5 +1,7 @@
 """Regression losses, as functions of the residual of a standardised target."""
 
+import copy
+
 import numpy as np
 
 from steadfit.geometry.columns import column_moments
@@ -70,6 +72,7 @@ class BoundedSlope(ResidualLoss):
         self._steepness = max(-low, high)
         self._low, self._high = low / self._steepness, high / self._steepness
         self._bend = threshold / self.score_unit
+        self.is_planar = threshold == 0
 
     def values(self, scores: Array, extra: Array) -> Array:
         residuals = self.residuals(scores)
@@ -88,6 +91,16 @@ class BoundedSlope(ResidualLoss):
             half * kink.curvature[:, None],
             lag=None if bend else -kink.lag,
         )
+
+    def planes(self, scores: Array, extra: Array) -> tuple[Array, Array]:
+        residuals = self.residuals(scores)
+        return (residuals > 0).astype(np.intp), (self._high - self._low) * np.abs(residuals)
+
+    def merged(self, groups: Array) -> "BoundedSlope":
+        loss = copy.copy(self)
+        loss.weights = np.bincount(groups, self.weights)
+        loss.target = np.bincount(groups, self.weights * self.target) / loss.weights
+        return loss
 
     def _centre_and_spread(self, target: Array) -> tuple[float, float]:
         """Medians, so that an outlier cannot make the other residuals look negligible."""
