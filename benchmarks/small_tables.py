@@ -15,9 +15,8 @@ from benchmarks.harness import Study, main
 from benchmarks.intervals import by_split, changes_by_table, geometric_mean_change
 from benchmarks.pages import markdown_table, number, verdict
 from benchmarks.tables import generator, load_frame, random_split
-from steadfit import AutoClassifier
+from steadfit import AutoClassifier, TablePreparation
 from steadfit.auto.candidates import EUCLIDEAN
-from steadfit.auto.preparation import TablePreparation
 
 N_TRAIN, N_TEST = 60, 5000
 RIDGE, PREPARED, PLAIN, AUTO = "Tuned ridge", "Prepared ridge", "Euclidean only", "AutoClassifier"

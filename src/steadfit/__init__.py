@@ -10,6 +10,7 @@ __version__ = "1.0.0"
 
 if TYPE_CHECKING:
     from steadfit.auto.models import AutoClassifier, AutoOrdinalClassifier, AutoRegressor
+    from steadfit.auto.preparation import TablePreparation
     from steadfit.errors import InputError, ModelFileError, SteadfitWarning, TableError
     from steadfit.estimators.certificates import Certificate, certify
     from steadfit.estimators.classifier import WassersteinClassifier
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "auto.models": ["AutoClassifier", "AutoOrdinalClassifier", "AutoRegressor"],
+    "auto.preparation": ["TablePreparation"],
     "errors": ["InputError", "ModelFileError", "SteadfitWarning", "TableError"],
     "estimators.certificates": ["Certificate", "certify"],
     "estimators.classifier": ["WassersteinClassifier"],
@@ -89,6 +91,7 @@ __all__ = [
     "RadiusPathDisplay",
     "SteadfitWarning",
     "TableError",
+    "TablePreparation",
     "TripletMetric",
     "WassersteinClassifier",
     "WassersteinOrdinalClassifier",

@@ -8,7 +8,7 @@ from joblib import parallel_config
 
 from steadfit import InputError, SteadfitWarning
 from steadfit.auto.comparison import compare, split_rounds
-from steadfit.auto.methods import fit_method
+from steadfit.auto.table_model import fit_method
 from steadfit.auto.tasks import TASKS, make_problem
 from tests.problems import clinic_comparison, clinic_problem, clinic_table
 

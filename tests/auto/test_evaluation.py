@@ -6,7 +6,7 @@ from sklearn.metrics import accuracy_score, log_loss, roc_auc_score
 
 from steadfit import InputError
 from steadfit.auto.evaluation import evaluate
-from steadfit.auto.methods import fit_method
+from steadfit.auto.table_model import fit_method
 from steadfit.auto.tasks import make_problem
 from tests.problems import clinic_problem, clinic_table
 

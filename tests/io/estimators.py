@@ -6,7 +6,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GroupKFold, RepeatedKFold, StratifiedKFold
 
 import steadfit as sf
-from steadfit.auto.methods import TableModel
+from steadfit.auto.table_model import TableModel
 
 LEVELS = ["low", "mid", "high"]
 METHODS = ("predict", "predict_proba", "decision_function", "transform")

@@ -6,7 +6,7 @@ import pytest
 
 from steadfit import certify
 from steadfit.auto.evaluation import evaluate
-from steadfit.auto.methods import fit_method
+from steadfit.auto.table_model import fit_method
 from steadfit.report.page import render_page
 from tests.problems import clinic_problem, clinic_table
 

@@ -10,8 +10,9 @@ from joblib import Parallel, delayed
 
 from steadfit.auto.baselines import baseline_predictions
 from steadfit.auto.evaluation import GUESS_TITLE
-from steadfit.auto.methods import METHODS, check_method, fit_method, uses_privileged
+from steadfit.auto.methods import METHODS, check_method, uses_privileged
 from steadfit.auto.scoring import FIGURES, TASK_FIGURES, Figures, Predictions
+from steadfit.auto.table_model import fit_method
 from steadfit.auto.tasks import Problem
 from steadfit.auto.verdicts import (
     CONFIDENCE,

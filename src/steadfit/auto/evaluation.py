@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from steadfit.auto.methods import METHODS, TableModel
+from steadfit.auto.methods import METHODS
 from steadfit.auto.scoring import Figures, Predictions, positions
+from steadfit.auto.table_model import TableModel
 from steadfit.auto.tasks import Problem, numeric_target, plain_labels, respelled, rows_with_target
 from steadfit.auto.wording import counted, listed
 from steadfit.errors import InputError

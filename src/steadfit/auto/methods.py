@@ -1,26 +1,14 @@
-"""Every method that can be asked for by name, as one estimator on a raw table."""
+"""Every method that can be asked for by name, and the tasks that each suits."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
-
-import numpy as np
-import pandas as pd
-from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
-from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import ClassifierTags, RegressorTags, Tags
-from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
+from typing import Any
 
 from steadfit.auto.models import AutoClassifier, AutoOrdinalClassifier, AutoRegressor
-from steadfit.auto.preparation import TablePreparation
-from steadfit.auto.privileged import prepare_privileged
-from steadfit.auto.scoring import Guess
-from steadfit.auto.tasks import TASKS, Problem, Task
+from steadfit.auto.tasks import TASKS, Task
 from steadfit.auto.wording import joined
-from steadfit.errors import InputError, warn
+from steadfit.errors import InputError
 from steadfit.estimators.classifier import WassersteinClassifier
 from steadfit.estimators.gmlvq import GMLVQ, OrdinalGMLVQ
 from steadfit.estimators.itml import ITML
@@ -30,9 +18,7 @@ from steadfit.estimators.privileged_itml import OrdinalITML, PrivilegedITML
 from steadfit.estimators.regressor import WassersteinRegressor
 from steadfit.estimators.robust_metrics import PairMetric, TripletMetric
 from steadfit.estimators.subspace import PrivilegedSubspace
-from steadfit.estimators.validation import Seed, check_choice, fixed_seed
-from steadfit.geometry.columns import column_moments
-from steadfit.numerics.arrays import Array
+from steadfit.estimators.validation import check_choice
 
 Factory = Callable[..., Any]
 
@@ -179,139 +165,3 @@ def check_method(name: str, task: Task, *, privileged: bool, grouped: bool) -> l
             f"The method {name} tunes nothing on held-out rows, so groups do not change its fit."
         )
     return unused
-
-
-def _classifies(model: "TableModel") -> bool:
-    return model.task != "regression"
-
-
-class TableModel(BaseEstimator):
-    """A method from `METHODS` with its column preparation: what `steadfit fit` saves.
-
-    Attributes
-    ----------
-    preparation_, model_
-        The fitted preparation, and the fitted estimator on the prepared columns.
-    path_, candidates_
-        The radii and the metrics that were tried, or None and [] where none were.
-    spreads_ : ndarray
-        The prepared columns' standard deviations in training.
-    guess_ : Guess
-        The best prediction that uses no column.
-    target_name_, privileged_names_, group_name_, n_rows_, notes_
-        What it was trained on, and what was decided on the way.
-
-    Examples
-    --------
-    >>> frame = pd.DataFrame({"dose": range(20), "arm": ["a", "b"] * 10})
-    >>> model = TableModel("wasserstein", task="binary").fit(frame, ["ill"] * 10 + ["well"] * 10)
-    >>> model.predict(frame.iloc[[0, 19]]).tolist()
-    ['ill', 'well']
-    """
-
-    def __init__(
-        self,
-        method: str = "auto",
-        *,
-        task: Task = "binary",
-        levels: list[Any] | None = None,
-        random_state: Seed = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.method = method
-        self.task = task
-        self.levels = levels
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-
-    def fit(
-        self,
-        X: pd.DataFrame,
-        y: ArrayLike,
-        *,
-        X_privileged: pd.DataFrame | None = None,
-        groups: ArrayLike | None = None,
-    ) -> Self:
-        unused = check_method(
-            self.method, self.task, privileged=X_privileged is not None, grouped=groups is not None
-        )
-        for note in unused:
-            warn(note)
-        privileged = X_privileged if uses_privileged(self.method) else None
-        if self.method == "auto":
-            auto = self._configured(_AUTO[self.task])
-            auto.fit(X, y, X_privileged=privileged, groups=groups)
-            self.preparation_, self.model_ = auto.preparation_, auto.model_
-            self.path_, self.candidates_ = auto.path_, auto.candidates_
-        else:
-            self.preparation_ = TablePreparation().fit(X)
-            self.model_ = self._fit_prepared(self.preparation_.transform(X), y, privileged, groups)
-            self.path_, self.candidates_ = getattr(self.model_, "path_", None), []
-        self.spreads_ = column_moments(self.preparation_.transform(X)).spread
-        if _classifies(self):
-            self.classes_ = self.model_.classes_
-        self.guess_ = Guess.from_target(np.asarray(y), self.task, self.levels)
-        self.target_name_ = getattr(y, "name", None)
-        self.group_name_ = getattr(groups, "name", None)
-        self.privileged_names_ = list(getattr(privileged, "columns", []))
-        self.n_rows_ = len(X)
-        self.notes_ = [*self.preparation_.notes_, *unused]
-        return self
-
-    def predict(self, X: pd.DataFrame) -> Array:
-        check_is_fitted(self)
-        return np.asarray(self.model_.predict(self.preparation_.transform(X)))
-
-    @available_if(_classifies)  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: pd.DataFrame) -> Array:
-        """One column for each of `classes_`."""
-        check_is_fitted(self)
-        return np.asarray(self.model_.predict_proba(self.preparation_.transform(X)))
-
-    def score(self, X: pd.DataFrame, y: ArrayLike) -> float:
-        """Accuracy, or R² for regression."""
-        return float((accuracy_score if _classifies(self) else r2_score)(y, self.predict(X)))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
-        if _classifies(self):
-            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        else:
-            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
-        return tags
-
-    def _fit_prepared(
-        self, rows: Array, y: ArrayLike, privileged: pd.DataFrame | None, groups: ArrayLike | None
-    ) -> Any:
-        method = METHODS[self.method]
-        learner = method.learner if privileged is None else method.privileged_learner
-        model = self._configured(method.models[self.task])
-        if self.task == "binary" and "levels" in model.get_params():
-            model.set_params(levels=np.unique(y).tolist())  # two classes are in order either way
-        if learner is not None:
-            model.set_params(metric=self._configured(learner))
-        extras: dict[str, Any] = {"groups": groups} if method.tunes_on_groups else {}
-        if privileged is not None:
-            extras["X_privileged"] = prepare_privileged(privileged, len(rows))
-        return model.fit(rows, y, **extras)
-
-    def _configured(self, factory: Factory) -> Any:
-        estimator = factory()
-        shared = {
-            "levels": self.levels,
-            "random_state": fixed_seed(self.random_state),
-            "n_jobs": self.n_jobs,
-        }
-        accepted = estimator.get_params(deep=False)
-        return estimator.set_params(**{key: shared[key] for key in shared if key in accepted})
-
-
-def fit_method(
-    problem: Problem, method: str = "auto", *, random_state: Seed = 0, n_jobs: int | None = None
-) -> TableModel:
-    model = TableModel(
-        method, task=problem.task, levels=problem.levels, random_state=random_state, n_jobs=n_jobs
-    )
-    return model.fit(
-        problem.features, problem.target, X_privileged=problem.privileged, groups=problem.groups
-    )

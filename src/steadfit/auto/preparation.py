@@ -68,6 +68,7 @@ class TablePreparation(TransformerMixin, BaseEstimator):
     Examples
     --------
     >>> import pandas as pd
+    >>> from steadfit import TablePreparation
     >>> table = pd.DataFrame({"age": [30, 40, None, 50], "smokes": ["no", "yes", "yes", "no"]})
     >>> preparation = TablePreparation().fit(table)
     >>> preparation.get_feature_names_out().tolist()

@@ -3,7 +3,8 @@
 from contextlib import AbstractContextManager, nullcontext
 
 from steadfit.auto.comparison import Comparison, compare
-from steadfit.auto.methods import METHODS, TableModel, fit_method
+from steadfit.auto.methods import METHODS
+from steadfit.auto.table_model import TableModel, fit_method
 from steadfit.auto.tasks import Problem
 from steadfit.auto.wording import counted
 from steadfit.cli.console import progress

@@ -12,10 +12,10 @@ from steadfit.errors import ModelFileError
 _OURS = {
     "auto.candidates": ["Candidate"],
     "auto.encodings": ["CategoryEncoding", "NumberEncoding"],
-    "auto.methods": ["TableModel"],
     "auto.models": ["AutoClassifier", "AutoOrdinalClassifier", "AutoRegressor"],
     "auto.preparation": ["TablePreparation"],
     "auto.scoring": ["Guess"],
+    "auto.table_model": ["TableModel"],
     "estimators.classifier": ["WassersteinClassifier"],
     "estimators.gmlvq": ["GMLVQ", "OrdinalGMLVQ"],
     "estimators.itml": ["ITML"],

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from steadfit.auto.comparison import Comparison
-from steadfit.auto.methods import TableModel
 from steadfit.auto.scoring import FIGURES, positions
+from steadfit.auto.table_model import TableModel
 from steadfit.auto.wording import counted, listed
 from steadfit.errors import InputError
 from steadfit.estimators.certificates import certify

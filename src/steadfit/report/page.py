@@ -7,8 +7,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from steadfit import __version__
 from steadfit.auto.comparison import Comparison
-from steadfit.auto.methods import METHODS, TableModel
+from steadfit.auto.methods import METHODS
 from steadfit.auto.scoring import FIGURES
+from steadfit.auto.table_model import TableModel
 from steadfit.auto.wording import counted, listed
 from steadfit.report.blocks import Block, LeftOut, Notes, Section
 from steadfit.report.model_sections import model_sections
