@@ -60,13 +60,14 @@ EXAMPLES = {
     "AutoClassifier": lambda: sf.AutoClassifier().fit(RAW, ILL, X_privileged=LATER),
     "AutoOrdinalClassifier": lambda: sf.AutoOrdinalClassifier(levels=LEVELS).fit(RAW, GRADE),
     "AutoRegressor": lambda: sf.AutoRegressor().fit(RAW, AMOUNT),
+    "TablePreparation": lambda: sf.TablePreparation().fit(RAW.mask(RAW == "east")),
     "TableModel": lambda: TableModel("wasserstein", task="ordinal", levels=LEVELS).fit(RAW, GRADE),
 }
 
 
 def outputs(model, frame):
     """Everything that the model says about the rows of `frame`, by method."""
-    if not hasattr(model, "preparation_"):
+    if not hasattr(model, "preparation_") and not isinstance(model, sf.TablePreparation):
         frame = frame[list(X)]
         frame = frame if hasattr(model, "feature_names_in_") else frame.to_numpy()
     return {name: getattr(model, name)(frame) for name in METHODS if hasattr(model, name)}
