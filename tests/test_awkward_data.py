@@ -327,3 +327,9 @@ def test_a_wide_constant_table_gives_the_constant_model(options):
 def test_radius_zero_is_proved_on_raw_columns_of_any_scale():
     model = make("WassersteinClassifier", radius=0, metric=None)
     assert model.fit(X * [1e-7, 1, 1e7], Y).converged_
+
+
+@each(WASSERSTEIN + LEARNERS)
+def test_a_text_column_is_named(name):
+    with pytest.raises(InputError, match=r"\['ward'\] are not numeric; TablePreparation"):
+        train(name, pd.DataFrame({"dose": X[:, 0], "ward": "north"}), Y)

@@ -205,3 +205,33 @@ def test_limits(table, monkeypatch):
 
 def test_categories_that_differ_only_in_letter_case_stay_apart():
     np.testing.assert_array_equal(prepare(["AA", "Aa", "aa"] * 2)[:3], np.eye(3))
+
+
+@pytest.mark.parametrize(
+    ("new", "warns"),
+    [([5, 5, 5, 5, 60], True), ([26], True), ([5, 5, 5, 5, 26], False), ([24], False)],
+)
+def test_capping_warns_when_it_moves_one_value_far_or_many_at_all(new, warns, recwarn):
+    preparation = TablePreparation().fit(pd.DataFrame({"x": np.arange(21.0)}))
+    preparation.transform(pd.DataFrame({"x": new}))
+    assert ["capped in 'x'" in str(each.message) for each in recwarn] == [True] * warns
+
+
+def test_the_formulas_give_the_prepared_values():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"flat": rng.uniform(-9, 2, 50), "long": rng.lognormal(0, 2, 50), "two": [3, 7] * 25}
+    )
+    preparation = TablePreparation().fit(table)
+    assert "arcsinh" in preparation.encodings_[1].formulas[0]
+    for encoding, prepared in zip(
+        preparation.encodings_, preparation.transform(table).T, strict=True
+    ):
+        names = {"x": table[encoding.name], "arcsinh": np.arcsinh}
+        by_hand = eval(encoding.formulas[0].replace("−", "-"), names)
+        np.testing.assert_allclose(by_hand, prepared, atol=1e-4)
+
+
+def test_dates_with_the_year_last_are_not_called_identifiers():
+    table = pd.DataFrame({"x": range(20), "day": [f"{day}/01/2024" for day in range(1, 21)]})
+    assert "must start with the year: 'day'" in " ".join(TablePreparation().fit(table).notes_)

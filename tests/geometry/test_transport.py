@@ -23,7 +23,8 @@ def test_against_the_best_assignment(norm, order, label_cost):
 
 def test_other_class_shares_are_out_of_reach_unless_labels_may_change():
     X = [[0.0], [0.0]]
-    assert wasserstein_distance(X, ["a", "b"], X, ["a", "a"]) == np.inf
+    with pytest.warns(UserWarning, match="different shares"):
+        assert wasserstein_distance(X, ["a", "b"], X, ["a", "a"]) == np.inf
     assert wasserstein_distance(X, ["a", "b"], X, ["a", "a"], label_cost=3) == 1.5
     assert wasserstein_distance(X, None, X, None) == 0
 

@@ -120,6 +120,7 @@ NOTED = {
     "group names": ("Patient,,Care,\n" + CSV, "Skipped 1 row above"),
     "units": (f"{HEADER}\n,mg,count,\n{BODY}", "row 2 ('mg'), which gives units"),
     "total": (CSV + "Total,1001244.875,46212,\n", "row 8 ('Total'), which sums"),
+    "statistics": (CSV + "Mean,2e5,7702,\nSD,4e5,18278,\nn,5,6,\n", "row 9 ('SD'), which sums"),
     "footnote": (CSV + "\nSource: ward records\n", "a note below"),
     "joined files": (CSV.replace("\nfar", f"\n{HEADER}\nfar"), "repeated the header"),
     "saved index": (CLEAN.to_csv(), "saved row index"),
@@ -168,6 +169,7 @@ def test_what_is_skipped_or_reinterpreted_is_reported(read, name):
         ("x\n1,5\n2,25\n", ["x"], 2),
         ("city\nNew York\nSan Jose\n", ["city"], 2),
         ("kind,n\nlow,1\naverage,2\nhigh,3\naverage,2\n", ["kind", "n"], 4),
+        ("state,n\nND,1\nNE,2\nSD,3\n", ["state", "n"], 3),
     ],
 )
 def test_names_are_told_from_data(read, content, names, n_rows):
@@ -200,6 +202,36 @@ def test_names_are_told_from_data(read, content, names, n_rows):
 def test_values(read, cells, expected):
     frame = read("n,x\n" + "".join(f"{n},{cell}\n" for n, cell in enumerate(cells)))
     assert list(map(repr, frame["x"])) == list(map(repr, pd.Series(expected)))
+
+
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        ("zip,n\n90210,1\n02134,2\n", "'02134' as a number. If it is a code, use text=['zip']"),
+        ("born,n\n3/14/55,1\n4/2/71,2\n", "two-digit years as 1969 to 2068"),
+        ("gene,n\nAA,1\nAa,2\nAA,3\n", "keep them apart with text=['gene']"),
+        ("site,n\na,1\nb,2\nSubtotal,3\nc,4\n", "Kept 1 row like row 4 ('Subtotal')"),
+    ],
+)
+def test_a_reading_that_may_be_unwanted_is_pointed_out(read, content, note):
+    read(content)
+    assert note in read.notes
+
+
+def test_a_value_below_a_limit_is_not_called_missing(read):
+    with pytest.raises(TableError, match="such as the limit") as refusal:
+        read("x\n1\n2\n<0.5\n")
+    assert "missing" not in str(refusal.value)
+
+
+def test_a_merged_cell_counts_for_each_row_that_it_spans(read):
+    rows = [["n", "ward"], [None, None], [1, "north"], [2], [3], [4, None], [5, "south"]]
+    book = openpyxl.load_workbook(io.BytesIO(workbook({"data": rows})))
+    for cells in ["B1:B2", "B3:B5"]:
+        book.active.merge_cells(cells)
+    book.save(content := io.BytesIO())
+    assert read(content.getvalue())["ward"].fillna("").tolist() == [*["north"] * 3, "", "south"]
+    assert "2 merged cells" in read.notes
 
 
 def test_a_workbooks_numbers_are_never_taken_for_thousands(read):

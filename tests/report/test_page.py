@@ -52,7 +52,9 @@ def test_the_numbers_on_the_page_are_the_models(model):
     counts = [((truth == a) & (said == b)).sum() for a in (False, True) for b in (False, True)]
     assert "Actual no yes no {} {} yes {} {}".format(*counts) in text
     assert f"Accuracy {(truth == said).mean():.1%}" in text
-    assert f"dose {model.model_.coef_[0, 0]:+.3g}" in text
+    formula = model.preparation_.encodings_[0].formulas[0]
+    assert f"dose {formula} {model.coef_[0, 0]:+.4g}" in text
+    assert f"Intercept 1 {model.intercept_[0]:+.4g}" in text
     assert "leans most on 'dose', 'age'" in text
     assert f"30.0% {certify(model, new, new['y'], 0.0).radius_at_error(0.3):.2g}" in text
 

@@ -11,6 +11,7 @@ from joblib import Parallel, delayed
 from steadfit.auto.baselines import baseline_predictions
 from steadfit.auto.evaluation import GUESS_TITLE
 from steadfit.auto.methods import METHODS, check_method, uses_privileged
+from steadfit.auto.preparation import CAPPED
 from steadfit.auto.scoring import FIGURES, TASK_FIGURES, Figures, Predictions
 from steadfit.auto.table_model import fit_method
 from steadfit.auto.tasks import Problem
@@ -168,6 +169,7 @@ def _run_split(
     truth = test.target.to_numpy()
     with warnings.catch_warnings(record=True) as raised, blas_threads_for(train.features.size):
         warnings.simplefilter("always")
+        warnings.filterwarnings("ignore", CAPPED)  # the held-out figures show what that costs
         try:
             model = fit_method(train, method, random_state=seed)
         except InputError as error:

@@ -14,11 +14,13 @@ from steadfit.numerics.arrays import Array
 MOST_CATEGORIES = 1_000
 
 _MISSING_CODES = (-999.0, -9999.0, -99999.0)
+_YES_OR_NO = "1 if so, else 0"
 _FEWEST_FLAGGED = 3
 _WIDTHS = np.array([2.0, 1.0, 0.5])  # in quartile ranges
 _MOST_JUDGED = 2_000
 # How far past the training range a new value may go, as a share of that range.
 _MARGIN, _UNTAMED_MARGIN = 0.25, 1.0
+_NOTABLE_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,7 @@ class NumberEncoding:
     def learn(cls, name: str, numbers: Array, *, is_date: bool, tame: bool) -> Self:
         """`numbers` holds at least one that is not NaN."""
         _refuse_infinity(name, numbers)
-        codes = _missing_codes(numbers[~np.isnan(numbers)])
+        codes = missing_codes_of(numbers[~np.isnan(numbers)])
         known = np.sort(numbers[~(np.isnan(numbers) | np.isin(numbers, codes))])
         low, median, high = float(known[0]), float(np.median(known)), float(known[-1])
         flags = min(len(known), len(numbers) - len(known)) >= _FEWEST_FLAGGED
@@ -74,13 +76,29 @@ class NumberEncoding:
     def indicators(self) -> list[bool]:
         return [self.two_valued] * self.varies + [True] * self.flags_missing
 
-    def encode(self, values: Array) -> Array:
+    @property
+    def formulas(self) -> list[str]:
+        """Each output in terms of the column's value x."""
+        centred = _minus("x", self.median)
+        if self.width is None:
+            inner = _minus("x", self.median + self.offset)
+        else:
+            inner = _minus(f"arcsinh(({centred}) / {self.width:.6g})", self.offset)
+        formula = f"({inner}) / {self.scale:.6g}" + ", x in days since 1970" * self.is_date
+        return [formula] * self.varies + [_YES_OR_NO] * self.flags_missing
+
+    def encode(self, values: Array, capped: list[str]) -> Array:
+        """The column's name joins `capped` if the cap changed much: many rows, or one by far."""
         numbers, unread = (read_days if self.is_date else read_numbers)(values)
         _refuse_infinity(self.name, numbers)
         if unread.any():
             self._report_unread(values, unread, alone=bool(np.isnan(numbers).all()))
         missing = np.isnan(numbers) | np.isin(numbers, self.missing_codes)
-        tamed = np.clip(self._tame(np.where(missing, self.median, numbers)), *self.limits)
+        free = self._tame(np.where(missing, self.median, numbers))
+        tamed = np.clip(free, *self.limits)
+        cuts = np.abs(free - tamed)
+        if self.varies and (cuts.max() >= self.scale or np.mean(cuts > 0) > _NOTABLE_SHARE):
+            capped.append(self.name)
         outputs = [(tamed - self.offset) / self.scale] if self.varies else []
         return np.column_stack(outputs + [missing] * self.flags_missing)
 
@@ -128,6 +146,10 @@ class CategoryEncoding:
         return [True] * len(self.outputs)
 
     @property
+    def formulas(self) -> list[str]:
+        return [_YES_OR_NO] * len(self.outputs)
+
+    @property
     def _first_output(self) -> int:
         """Of two categories, the second says it all."""
         return int(len(self.categories) <= 2)
@@ -151,6 +173,10 @@ class CategoryEncoding:
         return np.vstack([np.eye(average), self.shares])[rows[codes], self._first_output :]
 
 
+def _minus(term: str, number: float) -> str:
+    return f"{term} {'−' if number >= 0 else '+'} {abs(number):.6g}"
+
+
 def _refuse_infinity(name: str, numbers: Array) -> None:
     if (infinite := np.isinf(numbers)).any():
         raise InputError(
@@ -159,7 +185,7 @@ def _refuse_infinity(name: str, numbers: Array) -> None:
         )
 
 
-def _missing_codes(numbers: Array) -> tuple[float, ...]:
+def missing_codes_of(numbers: Array) -> tuple[float, ...]:
     """The usual codes for 'not measured' that could not be values of this column."""
     others = numbers[~np.isin(numbers, _MISSING_CODES)]
     if len(others) == 0:

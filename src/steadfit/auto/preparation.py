@@ -19,16 +19,19 @@ from steadfit.numerics.arrays import Array
 Encoding: TypeAlias = NumberEncoding | CategoryEncoding
 
 MOST_CELLS = 500_000_000
+CAPPED = "Values far outside the training range were capped"
 
 _FEWEST_IDENTIFIED = 10
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|key|index)|id[\W_].*|no\.?|nr|#|row|serial|record|case|unnamed: \d+)"
     r"|.*[a-z](Id|ID)"
 )
+_YEAR_LAST = re.compile(r"\d\d?([-/.])\d\d?\1(\d\d|\d{4})")
 
 _EMPTY = "Left out, because every cell is empty"
 _CONSTANT = "Left out, because the training rows hardly differ"
 _NAMES_ROWS = "Left out, because the values look like identifiers or free text"
+_UNCLEAR_DATES = "Left out, because dates given as text must start with the year"
 _COUNTS_ROWS = "Kept, although the values just count the rows; leave out any that is an identifier"
 _DATES = "Dates were turned into a count of days"
 _STRAY = "Words among the numbers or dates were read as missing values"
@@ -114,10 +117,16 @@ class TablePreparation(TransformerMixin, BaseEstimator):
         table = as_table(X)
         columns = self._match(table)
         prepared, start = np.empty((table.n_rows, len(self.indicators_))), 0
+        capped: list[str] = []
         for encoding in self.encodings_:
-            block = encoding.encode(columns[encoding.name])
+            if isinstance(encoding, NumberEncoding):
+                block = encoding.encode(columns[encoding.name], capped)
+            else:
+                block = encoding.encode(columns[encoding.name])
             prepared[:, start : start + block.shape[1]] = block
             start += block.shape[1]
+        if capped:
+            warn(f"{CAPPED} in {listed(capped)}. Check them, and their units.")
         return prepared
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
@@ -215,7 +224,8 @@ def _learn_numbers(
 def _learn_categories(name: str, values: Array) -> tuple[Encoding | None, list[str]]:
     encoding = CategoryEncoding.learn(name, values)
     if len(encoding.rare) > 0.8 * len(values):
-        return None, [_NAMES_ROWS]
+        are_dates = all(map(_YEAR_LAST.fullmatch, encoding.rare))
+        return None, [_UNCLEAR_DATES if are_dates else _NAMES_ROWS]
     if len(encoding.categories) > MOST_CATEGORIES:
         raise InputError(
             f"Column {name!r} has {len(encoding.categories):,} categories; the limit is "

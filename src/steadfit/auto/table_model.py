@@ -26,6 +26,10 @@ def _classifies(model: "TableModel") -> bool:
     return model.task != "regression"
 
 
+def _borrowed(part: str, name: str) -> property:
+    return property(lambda model: getattr(getattr(model, part), name))
+
+
 class TableModel(BaseEstimator):
     """A method from `METHODS` with its column preparation: what `steadfit fit` saves.
 
@@ -33,6 +37,10 @@ class TableModel(BaseEstimator):
     ----------
     preparation_, model_
         The fitted preparation, and the fitted estimator on the prepared columns.
+    coef_, intercept_, radius_, levels_, thresholds_
+        Those of `model_`, where it has them.
+    feature_names_in_, n_features_in_
+        The raw columns of the training table.
     path_, candidates_
         The radii and the metrics that were tried, or None and [] where none were.
     spreads_ : ndarray
@@ -49,6 +57,14 @@ class TableModel(BaseEstimator):
     >>> model.predict(frame.iloc[[0, 19]]).tolist()
     ['ill', 'well']
     """
+
+    coef_ = _borrowed("model_", "coef_")
+    intercept_ = _borrowed("model_", "intercept_")
+    radius_ = _borrowed("model_", "radius_")
+    levels_ = _borrowed("model_", "levels_")
+    thresholds_ = _borrowed("model_", "thresholds_")
+    feature_names_in_ = _borrowed("preparation_", "feature_names_in_")
+    n_features_in_ = _borrowed("preparation_", "n_features_in_")
 
     def __init__(
         self,

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from steadfit.auto.suspicions import coded_targets, copies_of_target
 from steadfit.auto.wording import counted, listed
 from steadfit.errors import InputError
 from steadfit.estimators.targets import stated_levels
@@ -82,8 +83,11 @@ def make_problem(
         labels, order = labels.map(label_text), order and [label_text(level) for level in order]
     if ignore:
         notes.append(f"Ignored {listed(ignore)}, as asked.")
+    features = frame.drop(columns=taken)
+    notes += coded_targets(frame[target])
+    notes += copies_of_target(features, labels, is_amount=chosen == "regression")
     return Problem(
-        features=frame.drop(columns=taken),
+        features=features,
         target=labels,
         task=chosen,
         levels=order,

@@ -16,10 +16,6 @@ def fit(
         str, Option("--output", "-o", metavar="MODEL", help="Where to write the model.")
     ],
     problem: ProblemFlags,
-    id_column: Annotated[
-        str | None,
-        Option("--id", metavar="COL", help="A column that names rows; predictions will carry it."),
-    ] = None,
     report: Report = None,
     how: MethodFlags,
     file: TrainingFileFlags,
@@ -35,7 +31,7 @@ def fit(
     if how.repeats is not None and report is None:
         raise InputError("--repeats is for the comparison in a report; add --report FILE.html.")
     outputs.check_outputs({"the model": output, "the report": report}, {"the table": table})
-    training = inputs.training_table(table, problem, file, id_column)
+    training = inputs.training_table(table, problem, file)
     with study.workers(how):
         model = study.fitted(training.problem, how)
         say_notes(model.preparation_.notes_)

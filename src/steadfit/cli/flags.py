@@ -40,6 +40,10 @@ class ProblemFlags:
         str | None, Option(metavar="COL", help="A site, subject or year: tune for an unseen one.")
     ] = None
     ignore: Annotated[list[str] | None, Option(metavar="A,B", help="Columns to leave out.")] = None
+    id_column: Annotated[
+        str | None,
+        Option("--id", metavar="COL", help="A column that names rows; predictions will carry it."),
+    ] = None
 
 
 @dataclass(frozen=True)

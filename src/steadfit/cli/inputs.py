@@ -26,9 +26,7 @@ def read_options(flags: FileFlags) -> ReadOptions:
     return ReadOptions(**given | lists, as_flags=True)
 
 
-def training_table(
-    path: str, flags: ProblemFlags, file: FileFlags, id_column: str | None = None
-) -> Training:
+def training_table(path: str, flags: ProblemFlags, file: FileFlags) -> Training:
     if flags.task is not None:
         check_choice("--task", flags.task, TASKS)
     roles = Roles(
@@ -36,7 +34,7 @@ def training_table(
         tuple(flags.privileged or ()),
         flags.group,
         tuple(flags.ignore or ()),
-        id_column,
+        flags.id_column,
     )
     training = read_training(path, read_options(file), roles, flags.task, _levels(flags.levels))
     say_notes([*training.schema.notes, *training.problem.notes])

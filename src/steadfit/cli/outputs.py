@@ -10,6 +10,8 @@ from steadfit.errors import InputError
 from steadfit.io.atomic import check_writable, replacing
 from steadfit.io.sources import as_path
 
+_TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".csv.gz", ".tsv.gz")
+
 
 def check_outputs(outputs: Mapping[str, str | None], inputs: Mapping[str, str]) -> None:
     """Both map a role, such as "the table", to a path."""
@@ -24,6 +26,12 @@ def check_outputs(outputs: Mapping[str, str | None], inputs: Mapping[str, str]) 
                     "another name."
                 )
         check_writable(path)
+        is_table = path.lower().endswith(_TABLE_ENDINGS) and as_path(path).is_file()
+        if is_table and role != "predictions":
+            raise InputError(
+                f"{path} looks like a table, and writing {role} would replace it. Choose another "
+                "name."
+            )
         taken[role] = path
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array, column_or_1d
 
-from steadfit.errors import InputError
+from steadfit.errors import InputError, warn
 from steadfit.estimators import validation as checks
 from steadfit.estimators.metric_option import (
     check_metric_columns,
@@ -76,7 +76,13 @@ def wasserstein_distance(
         order,
         checks.check_number("label_cost", label_cost, above=0, infinite=True),
     )
-    return transport_distance(first, second, cost)
+    distance = transport_distance(first, second, cost)
+    if distance == np.inf:
+        warn(
+            "The distance is infinite, because the samples' classes have different shares. Give "
+            "a finite label_cost, or None for both labels."
+        )
+    return distance
 
 
 def _sample(

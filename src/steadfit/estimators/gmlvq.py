@@ -22,6 +22,7 @@ from steadfit.estimators.validation import (
     check_privileged,
     check_training_data,
     fixed_seed,
+    is_auto,
     warn_unconverged,
 )
 from steadfit.numerics.arrays import Array
@@ -206,8 +207,8 @@ class OrdinalGMLVQ(GMLVQ):
     ----------
     levels : array-like, optional
         The labels, lowest first. Needed for text labels, unless y is an ordered Categorical.
-    class_tolerance : int, optional
-        By default 1, or 0 if no two classes are more than two ranks apart.
+    class_tolerance : int or "auto", default="auto"
+        "auto" is 1, or 0 if no two classes are more than two ranks apart.
     sigma_similar : float, default=0.5
         σ₊ in the weight exp(−H²/2σ₊²) of a tolerated prototype.
     sigma_dissimilar : float, default=2.0
@@ -234,7 +235,7 @@ class OrdinalGMLVQ(GMLVQ):
         *,
         metric: Any = "variance",
         levels: ArrayLike | None = None,
-        class_tolerance: int | None = None,
+        class_tolerance: int | str = "auto",
         sigma_similar: float = 0.5,
         sigma_dissimilar: float = 2.0,
         sigma_distance: float = 3.0,
@@ -273,14 +274,15 @@ class OrdinalGMLVQ(GMLVQ):
             check_number(name, getattr(self, name), above=0, infinite=True)
 
     def _tolerance(self, widest: int) -> int:
-        if self.class_tolerance is None:
+        if is_auto(self.class_tolerance):
             return int(widest > 2)
-        if check_integer("class_tolerance", self.class_tolerance, at_least=0) >= widest:
+        given = check_integer("class_tolerance, unless 'auto',", self.class_tolerance, at_least=0)
+        if given >= widest:
             raise InputError(
                 f"class_tolerance={self.class_tolerance} tolerates every mistake, since no two "
                 f"classes are more than {widest} rank(s) apart."
             )
-        return self.class_tolerance
+        return given
 
     def _cost(self, codes: Array, prototype_codes: Array) -> Cost:
         ranks = positions_in(self.levels_, self.classes_, "levels")

@@ -232,10 +232,6 @@ def checked_pairs(similar: ArrayLike, dissimilar: ArrayLike, n_rows: int) -> Pai
     )
 
 
-def is_auto(value: object) -> bool:
-    return isinstance(value, str) and value == "auto"
-
-
 def _kind_of_target(y: Array) -> str:
     """Numbers are continuous if some are fractions, or if they are many and seldom repeat."""
     if y.dtype.kind not in "iuf":

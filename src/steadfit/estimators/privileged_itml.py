@@ -14,13 +14,13 @@ from steadfit.constraints.likeness import Likeness
 from steadfit.constraints.sets import Pairs
 from steadfit.errors import InputError, warn
 from steadfit.estimators.itml import BoundedPairsLearner
-from steadfit.estimators.learner import is_auto
 from steadfit.estimators.targets import encode_levels, stated_levels
 from steadfit.estimators.validation import (
     Seed,
     check_choice,
     check_integer,
     check_number,
+    is_auto,
     make_rng,
 )
 from steadfit.numerics.arrays import Array

@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 from steadfit.constraints.neighbors import Neighborhoods, find_neighborhoods
 from steadfit.constraints.sets import Pairs, check_indices, distinct_pairs, rows_differ
 from steadfit.errors import InputError, warn
-from steadfit.estimators.learner import OptimisingLearner, checked_pairs, is_auto
+from steadfit.estimators.learner import OptimisingLearner, checked_pairs
 from steadfit.estimators.validation import (
     Seed,
     check_choice,
     check_integer,
     check_number,
+    is_auto,
     make_rng,
 )
 from steadfit.geometry.mahalanobis import Mahalanobis

@@ -4,8 +4,8 @@ from typing import ClassVar, Self
 
 from numpy.typing import ArrayLike
 
-from steadfit.estimators.learner import MetricLearner, is_auto
-from steadfit.estimators.validation import check_number
+from steadfit.estimators.learner import MetricLearner
+from steadfit.estimators.validation import check_number, is_auto
 from steadfit.learning.subspace import automatic_shrinkage, regress_privileged, subspace_metric
 
 

@@ -29,6 +29,21 @@ def as_input_error(prefix: str = "") -> Iterator[None]:
         raise InputError(f"{prefix}{error}") from error
 
 
+@contextmanager
+def _naming_text_columns(X: Any) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        columns = X.items() if hasattr(X, "columns") and hasattr(X, "items") else []
+        text = [name for name, column in columns if column.dtype.kind == "O"]
+        if not text or "could not convert" not in str(error):
+            raise
+        raise InputError(
+            f"{error}. The columns {text} are not numeric; TablePreparation and the Auto models "
+            "take such tables."
+        ) from error
+
+
 def check_number(
     name: str,
     value: object,
@@ -68,6 +83,10 @@ def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
         raise InputError(f"{name} must be one of {listed}; got {value!r}.")
 
 
+def is_auto(value: object) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
 def check_norm(norm: object) -> float:
     check_choice(
         "norm", np.inf if isinstance(norm, str) and norm == "inf" else norm, (1, 2, np.inf)
@@ -105,7 +124,7 @@ def check_training_data(
         )
     forget_fit(estimator)
     refuse_missing_labels(y)
-    with as_input_error():
+    with as_input_error(), _naming_text_columns(X):
         rows, target = validate_data(estimator, X, y, dtype=np.float64, **options)
     return rows, target
 

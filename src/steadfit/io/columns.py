@@ -1,5 +1,6 @@
 """What one column of text holds: numbers, dates, truth values or words."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from steadfit.errors import TableError
-from steadfit.io.dates import ORDERS, read_date
+from steadfit.io.dates import LAST_SHORT_YEAR, ORDERS, has_short_year, read_date
 from steadfit.io.grid import Cells, as_mask
 from steadfit.io.numbers import Numerals, as_floats, is_currency, is_plain_number, undress
 from steadfit.io.options import ReadOptions
@@ -35,6 +36,8 @@ class Column:
     options: ReadOptions
     notes: list[str]
     may_be_text: bool  # false once a model has fixed what the column holds
+    unit: str = ""  # this and the next are found while reading
+    date_order: str | None = None
 
     def refuse(self, index: int | np.integer, fault: str, *fixes: str) -> NoReturn:
         cell = str(self.cells[int(index)].as_py())
@@ -46,7 +49,10 @@ class Column:
 
     def refuse_stray(self, index: int | np.integer, fault: str) -> NoReturn:
         cell, spell = str(self.cells[int(index)].as_py()), self.options.spell
-        fixes = ["Mend the cell", f"count it as missing with {spell('missing', cell[:60])}"]
+        if re.match(r"[<>≤≥]=? ?[-+.,]?\d", cell):  # not missing: it is known to be low or high
+            fixes = ["Replace it with a number, such as the limit itself"]
+        else:
+            fixes = ["Mend the cell", f"count it as missing with {spell('missing', cell[:60])}"]
         if self.may_be_text:
             fixes.append(f"read the column as categories with {spell('text', self.name)}")
         self.refuse(index, fault, *fixes)
@@ -82,22 +88,25 @@ class Column:
                 return None
             self.refuse_stray(is_word.argmax(), "stands in a column of numbers")
         pairs = [(None, None) if cell is None else parts[cell] or ("", "") for cell in cells]
-        unit = self._one_unit([unit for _, unit in pairs])
-        return Numerals.survey(pa.array([bare for bare, _ in pairs], pa.large_string()), unit)
+        self.unit = self._one_unit([unit for _, unit in pairs])
+        return Numerals.survey(pa.array([bare for bare, _ in pairs], pa.large_string()), self.unit)
 
     def numbers(self, values: Array) -> Array | pd.Series:
         for mark in filter(is_plain_number, self.options.missing):
             values = np.where(values == float(mark), np.nan, values)  # -999 also as -999.0
         if (infinite := np.isinf(values)).any():
             self.refuse_stray(infinite.argmax(), "is not a finite number")
-        if (values == np.round(values)).all() and np.abs(values).max() < _EXACT_INTEGERS:
-            return values.astype(np.int64)
         is_large = np.nanmax(np.abs(values), initial=0) >= _EXACT_INTEGERS
         is_text = self.may_be_text and self.cells.type == pa.large_string()
-        if is_large and is_text and pc.all(pc.utf8_is_decimal(self.present)).as_py():
-            self.notes.append(f"Kept {self.name!r} as text: a number would lose its last digits.")
-            return self.words()
-        return values
+        if is_text and pc.all(pc.utf8_is_decimal(self.present)).as_py():
+            if is_large:
+                self.notes.append(
+                    f"Kept {self.name!r} as text: a number would lose its last digits."
+                )
+                return self.words()
+            self._note_leading_zeros()
+        is_whole = not is_large and (values == np.round(values)).all()
+        return values.astype(np.int64) if is_whole else values
 
     def dates(self) -> pd.Series | None:
         if self.may_be_text and not pc.any(pc.match_substring_regex(self.cells, r"\d")).as_py():
@@ -120,6 +129,13 @@ class Column:
                 "could start with the day or with the month",
                 f"Settle it with {day_first}",
                 f"with {month_first}",
+            )
+        if readings[0] != readings[-1]:
+            self.date_order = orders[readings.index(best)]
+        if any(map(has_short_year, distinct)):
+            self.notes.append(
+                f"In {self.name!r}, read two-digit years as {1901 + LAST_SHORT_YEAR} to "
+                f"{2000 + LAST_SHORT_YEAR}. Write earlier ones in full."
             )
         return pd.Series([best.get(cell) for cell in cells], dtype="datetime64[us]")
 
@@ -149,7 +165,8 @@ class Column:
         if changed := [word for word in merged if merged[word] != word]:
             others = f" and {len(changed) - 1} more like it" if len(changed) > 1 else ""
             self.notes.append(
-                f"In {self.name!r}, read {changed[0]!r} as {merged[changed[0]]!r}{others}."
+                f"In {self.name!r}, read {changed[0]!r} as {merged[changed[0]]!r}{others}. If they "
+                f"differ, keep them apart with {self.options.spell('text', self.name)}."
             )
         return self._respelled({cell: merged[word] for cell, word in tidy.items()})
 
@@ -171,6 +188,13 @@ class Column:
         coded = self.cells.dictionary_encode()
         words = [spellings.get(cell) or np.nan for cell in coded.dictionary.to_pylist()]
         return pd.Series(np.array(words, dtype=object)[coded.indices.to_numpy()])
+
+    def _note_leading_zeros(self) -> None:
+        if (padded := as_mask(pc.match_substring_regex(self.present, r"^0\d"))).any():
+            self.notes.append(
+                f"In {self.name!r}, read {self.cells[int(padded.argmax())].as_py()!r} as a number. "
+                f"If it is a code, use {self.options.spell('text', self.name)}."
+            )
 
     def _is_only_signs(self) -> bool:
         """Whether the column has no number, and marks such as "-" or "none" are its labels."""

@@ -23,17 +23,24 @@ _SHAPES = [
         r"(?P<name>[a-z]{3,9})\.? (?P<day>\d\d?),? (?P<year>\d{4})",
     )
 ]
-_LAST_SHORT_YEAR = 68  # as in POSIX: 68 is 2068, and 69 is 1969
+LAST_SHORT_YEAR = 68  # as in POSIX: 68 is 2068, and 69 is 1969
 
 
 def is_date(text: str) -> bool:
     return any(read_date(text, order) for order in ORDERS)
 
 
+def has_short_year(text: str) -> bool:
+    return (match := _match(text)) is not None and len(match["year"]) == 2
+
+
+def _match(text: str) -> re.Match[str] | None:
+    return next(filter(None, (shape.fullmatch(text) for shape in _SHAPES)), None)
+
+
 def read_date(text: str, order: str) -> datetime | None:
     """The moment that `text` names, in UTC if it has a zone, or None."""
-    match = next(filter(None, (shape.fullmatch(text) for shape in _SHAPES)), None)
-    if match is None:
+    if (match := _match(text)) is None:
         return None
     parts = match.groupdict("")
     day, month, year = parts.get("day", ""), parts.get("month", ""), int(parts["year"])
@@ -45,7 +52,7 @@ def read_date(text: str, order: str) -> datetime | None:
         fits = [name.startswith(parts["name"].lower()) for name in _MONTHS]
         month = str(fits.index(True) + 1 if any(fits) else 0)
     if len(parts["year"]) == 2:
-        year += 2000 if year <= _LAST_SHORT_YEAR else 1900
+        year += 2000 if year <= LAST_SHORT_YEAR else 1900
     hour = int(parts["hour"] or 0)
     if parts["half"]:
         hour = hour % 12 + 12 * (parts["half"].upper() == "PM")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
@@ -21,10 +22,16 @@ from steadfit.numerics.arrays import Array
 Kind: TypeAlias = str | list[str]
 
 
-def interpret(
-    table: RawTable, options: ReadOptions, kinds: Mapping[str, Kind | None]
-) -> tuple[pd.DataFrame, list[str]]:
-    """The frame and all notes on it. A column that is not in `kinds` speaks for itself."""
+@dataclass(frozen=True, eq=False)
+class Reading:
+    frame: pd.DataFrame
+    notes: list[str]
+    units: dict[str, str]  # of the columns that had one
+    date_order: str | None  # if the dates showed one, and only one
+
+
+def interpret(table: RawTable, options: ReadOptions, kinds: Mapping[str, Kind | None]) -> Reading:
+    """A column that is not in `kinds` speaks for itself."""
     for name, count in Counter(table.names).items():
         if count > 1:
             raise TableError(f"{count} columns are named {name!r}. Give each a name of its own.")
@@ -34,9 +41,11 @@ def interpret(
     )
     series: dict[str, Array | pd.Series] = {}
     undecided: list[tuple[Column, Numerals]] = []
+    columns = []
     for name, cells in zip(table.names, table.columns, strict=True):
         kind = kinds.get(name)
         column = Column(name, cells, table.row_numbers, options, notes, may_be_text=kind is None)
+        columns.append(column)
         is_text = cells.type == pa.large_string()
         read = _read(column, kind, points_are_decimal) if is_text else _typed(column, kind)
         if isinstance(read, Numerals):
@@ -47,7 +56,13 @@ def interpret(
     for column, numerals in undecided:
         decimal = _decimal_mark(column, numerals, evident, table.doubts_points)
         series[column.name] = column.numbers(numerals.values(decimal))
-    return pd.DataFrame({name: series[name] for name in table.names}), notes
+    orders = {column.date_order for column in columns} - {None}
+    return Reading(
+        pd.DataFrame({name: series[name] for name in table.names}),
+        notes,
+        {column.name: column.unit for column in columns if column.unit},
+        orders.pop() if len(orders) == 1 else None,
+    )
 
 
 def kind_of(series: pd.Series) -> Kind:

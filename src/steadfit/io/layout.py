@@ -18,6 +18,11 @@ from steadfit.numerics.arrays import Array
 _SUMMARY = re.compile(
     r"(grand |sub-?)?(totals?|sum|average|mean|summe|gesamt|totale|totaal|somme):?", re.IGNORECASE
 )
+# These can also be a name or a state, so they count only below a total or a mean.
+_STATISTIC = re.compile(
+    r"(n|count|median|min(imum)?|max(imum)?|variance|sem?|s\.?d|std?[. ]*(dev)?|standard \w+)[.:]?",
+    re.IGNORECASE,
+)
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _MOST_FOOTERS = 10
 
@@ -53,6 +58,7 @@ def lay_out(
     if start == len(grid):
         raise TableError("The table has column names, but no rows.")
     body = _without_footers(grid.select(slice(start, None)), top, notes)
+    _note_subtotals(body, notes)
     if has_header:
         body = _without_repeats(body, header, notes)
         header = [""] * _has_row_names(body, header) + header
@@ -89,7 +95,7 @@ def named(table: RawTable) -> RawTable:
 
 def _without_footers(body: Grid, top: Top, notes: list[str]) -> Grid:
     for _ in range(min(_MOST_FOOTERS, len(body) - 1)):
-        if _is_summary(body, top):
+        if _ends_in_summary(body, top):
             notes.append(f"Skipped {_quoted(body, -1)}, which sums up the table.")
         elif _is_footnote(body, top):
             notes.append(f"Skipped {_quoted(body, -1)}, a note below the table.")
@@ -99,19 +105,38 @@ def _without_footers(body: Grid, top: Top, notes: list[str]) -> Grid:
     return body
 
 
-def _is_summary(body: Grid, top: Top) -> bool:
-    """Whether the last row is labelled as a total and holds nothing else but numbers."""
-    row = body.row(-1)
+def _ends_in_summary(body: Grid, top: Top) -> bool:
+    for position in range(len(body) - 1, max(len(body) - 1 - _MOST_FOOTERS, 0), -1):
+        if _is_labelled(body, position, top, _SUMMARY):
+            return True
+        if not _is_labelled(body, position, top, _STATISTIC):
+            break
+    return False
+
+
+def _is_labelled(body: Grid, position: int, top: Top, labels: re.Pattern[str]) -> bool:
+    """Whether a row has one of the labels, and holds nothing else but numbers."""
+    row = body.row(position)
     words = [
         index
         for index, cell in enumerate(row)
         if cell not in MISSING_AMONG_NUMBERS and not re.search(r"\d", cell)
     ]
-    if len(words) != 1 or not _SUMMARY.fullmatch(label := row[words[0]]):
+    if len(words) != 1 or not labels.fullmatch(label := row[words[0]]):
         return False
     is_first = not any(row[: words[0]])
     is_alone = as_mask(pc.equal(body.column(words[0]), label)).sum() == 1
     return bool(is_alone and (is_first or words[0] in top.numeric))
+
+
+def _note_subtotals(body: Grid, notes: list[str]) -> None:
+    """They stay, because the word can also be a category, such as a kind of operation."""
+    labelled = pc.match_substring_regex(body.column(0), r"^sub-?totals?\b", ignore_case=True)
+    if len(rows := np.flatnonzero(as_mask(labelled))):
+        notes.append(
+            f"Kept {counted(len(rows), 'row')} like {_quoted(body, int(rows[0]))}. Remove any "
+            "that only sums up other rows."
+        )
 
 
 def _is_footnote(body: Grid, top: Top) -> bool:

@@ -29,6 +29,7 @@ class Schema:
     # If the training file had no header: all its columns, and those that only training had.
     unnamed_columns: tuple[str, ...] = ()
     privileged: tuple[str, ...] = ()
+    units: dict[str, str] = field(default_factory=dict)  # of the columns that had one
     notes: tuple[str, ...] = ()  # on how the training file was read
 
 
@@ -122,7 +123,11 @@ def _select(
         found[schema.target] = find_column(known, table.names, option)
         kinds[schema.target] = schema.target_kind
     selected = _columns(table, [str(name) for name in found.values()], list(found))
-    frame, notes = interpret(selected, options, kinds)
+    reading = interpret(selected, options, kinds)
+    frame, notes = reading.frame, reading.notes
+    for name in kinds:
+        if kinds[name] == "numbers" and frame[name].notna().any():
+            notes += _compare_units(name, schema.units.get(name), reading.units.get(name))
     if empty := [name for name in schema.kinds if frame[name].isna().all()]:
         notes.append(f"No row has a value for {listed(empty)}, which the model uses.")
     if id_column is not None:
@@ -134,7 +139,24 @@ def _select(
     if not id_name:
         return NewRows(frame, None, notes)
     ids = interpret(_columns(table, [id_name], [id_name]), ReadOptions(), {id_name: "as written"})
-    return NewRows(frame, ids[0][id_name], notes)
+    return NewRows(frame, ids.frame[id_name], notes)
+
+
+def _compare_units(name: str, trained: str | None, given: str | None) -> list[str]:
+    """Two different units are refused. One against none may be right, so it gets a note."""
+    if (trained or "").casefold() == (given or "").casefold():
+        return []
+    if trained and given:
+        raise TableError(
+            f"Column {name!r} is in {given!r}, but in training it was in {trained!r}. Convert it, "
+            "or take the unit off if the two mean the same."
+        )
+    here, there = (f"the unit {unit!r}" if unit else "no unit" for unit in (given, trained))
+    scale = ", on which 50% is 0.5" if "%" in (trained, given) else ""
+    return [
+        f"Column {name!r} has {here}, but in training it had {there}. Check that both are on one "
+        f"scale{scale}."
+    ]
 
 
 def _refuse_absent(found: dict[str, str | None], table: RawTable) -> None:

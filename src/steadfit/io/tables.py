@@ -82,10 +82,10 @@ def read_table(
     with naming_file(path):
         table = split_bytes(read_bytes(path), options)
         as_written = [find_column(name, table.names, "text") for name in options.text]
-        frame, notes = interpret(table, options, dict.fromkeys(as_written, "as written"))
-    for note in notes:
+        reading = interpret(table, options, dict.fromkeys(as_written, "as written"))
+    for note in reading.notes:
         warn(f"{path}: {note}")
-    return frame
+    return reading.frame
 
 
 def _strings(name: str, given: str | Iterable[object]) -> tuple[str, ...]:

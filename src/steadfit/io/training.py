@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from steadfit.auto.tasks import Problem, make_problem
+from steadfit.auto.wording import counted
 from steadfit.errors import InputError
 from steadfit.io.frames import Kind, interpret, kind_of
 from steadfit.io.layout import RawTable
@@ -54,7 +55,8 @@ def read_training(
             kinds.setdefault(roles.group, "words")
         if levels and not all(map(is_number, levels)):
             kinds.setdefault(roles.target, "words")  # such as 0, 1, 2 and 3+
-        frame, notes = interpret(kept, options, kinds)
+        reading = interpret(kept, options, kinds)
+    frame = reading.frame
     problem = make_problem(
         frame.assign(**dict.fromkeys(roles.ignore)),
         roles.target,
@@ -70,10 +72,11 @@ def read_training(
         target_kind=kind_of(frame[roles.target]),
         task=problem.task,
         id_column=roles.id_column,
-        options=options,
+        options=replace(options, dates=options.dates or reading.date_order),
         unnamed_columns=() if table.has_header else tuple(table.names),
         privileged=roles.privileged,
-        notes=tuple(notes),
+        units=reading.units,
+        notes=(*reading.notes, *_repeated_ids(table, roles, options)),
     )
     return Training(problem, schema, as_written)
 
@@ -95,6 +98,18 @@ def _resolved(roles: Roles, names: list[str], options: ReadOptions) -> Roles:
             role = "the id" if name == resolved.id_column else "ignored"
             raise InputError(f"Column {name!r} is named twice: as {used[name]} and as {role}.")
     return resolved
+
+
+def _repeated_ids(table: RawTable, roles: Roles, options: ReadOptions) -> list[str]:
+    if roles.id_column is None or roles.group is not None:
+        return []
+    ids = table.columns[table.names.index(roles.id_column)].to_pandas()
+    if not (repeats := int(ids[ids.notna() & (ids != "")].duplicated().sum())):
+        return []
+    return [
+        f"The id repeats in {counted(repeats, 'row')}. If rows with one id are of one subject, add "
+        f"{options.spell('group', roles.id_column)}; otherwise held-out figures flatter the model."
+    ]
 
 
 def _without(table: RawTable, names: set[str | None]) -> RawTable:

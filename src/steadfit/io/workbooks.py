@@ -9,12 +9,14 @@ from datetime import date, time
 from itertools import islice
 from typing import Any
 
+from steadfit.auto.wording import counted
 from steadfit.errors import InputError, TableError
 from steadfit.io import limits
 from steadfit.io.grid import Grid, NumberedRow
 from steadfit.io.options import ReadOptions
 
 _ROWS_TO_SEE_A_TABLE = 100
+_MERGED_DOWN = re.compile(rb"mergeCell ref=.([A-Z]+)\d+:\1\d")
 
 
 def split_workbook(content: bytes, options: ReadOptions, notes: list[str]) -> Grid:
@@ -24,7 +26,9 @@ def split_workbook(content: bytes, options: ReadOptions, notes: list[str]) -> Gr
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # on styles and extensions, not values
             sheet = _choose_sheet(_open(content, values=True), options, notes)
-            return Grid.from_rows(_numbered_rows(sheet, content, options), ragged=True)
+            rows = _numbered_rows(sheet, content, options)
+            merged = _merged_down(content, sheet.title)
+            return Grid.from_rows(_filled_down(rows, merged, notes), ragged=True)
     except InputError:
         raise
     except Exception as error:  # openpyxl reports damage with whatever its parsers raise
@@ -89,6 +93,42 @@ def _numbered_rows(sheet: Any, content: bytes, options: ReadOptions) -> Iterator
         yield number, texts
     if blanks:
         _refuse_bare_formulas(_open(content, values=False)[sheet.title], blanks)
+
+
+def _merged_down(content: bytes, title: str) -> dict[int, list[Any]]:
+    """The ranges that are merged down one column, by their first row."""
+    from openpyxl import load_workbook
+
+    # Only the slow, editable mode reports merged cells, so first see if there are any.
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if not any(_MERGED_DOWN.search(archive.read(name)) for name in archive.namelist()):
+            return {}
+    ranges: dict[int, list[Any]] = {}
+    for cells in load_workbook(io.BytesIO(content), keep_links=False)[title].merged_cells.ranges:
+        if cells.min_col == cells.max_col:
+            ranges.setdefault(cells.min_row, []).append(cells)
+    return ranges
+
+
+def _filled_down(
+    rows: Iterator[NumberedRow], merged: dict[int, list[Any]], notes: list[str]
+) -> Iterator[NumberedRow]:
+    """A merged cell shows its value beside every row that it spans, but stores it in the first."""
+    spans: dict[int, tuple[int, str]] = {}  # for a column, the last row to fill and the text
+    n_filled, is_below_header = 0, False
+    for number, texts in rows:
+        for column, (last, text) in spans.items():
+            if number <= last and texts:
+                texts += [""] * (column - len(texts))
+                texts[column - 1] = text
+                n_filled += 1
+        for cells in merged.get(number, []) if is_below_header else []:
+            if cells.min_col <= len(texts):
+                spans[cells.min_col] = cells.max_row, texts[cells.min_col - 1]
+        is_below_header = is_below_header or sum(map(bool, texts)) > 1
+        yield number, texts
+    if n_filled:
+        notes.append(f"Gave {counted(n_filled, 'merged cell')} the value of the cell above.")
 
 
 def _refuse_bare_formulas(sheet: Any, blanks: set[tuple[int, int]]) -> None:

@@ -11,6 +11,7 @@ from steadfit.auto.table_model import TableModel
 from steadfit.auto.wording import counted, listed
 from steadfit.errors import InputError
 from steadfit.estimators.certificates import certify
+from steadfit.numerics.arrays import Array
 from steadfit.report.blocks import Block, LeftOut, Section, Table, chart
 from steadfit.report.displays import (
     CertificateDisplay,
@@ -65,20 +66,7 @@ def _coefficients(model: TableModel, fitted: Unwrapped) -> Section | LeftOut:
         )
     ]
     if len(scores) <= _MOST_TABLE_SCORES:
-        coefficients = np.atleast_2d(fitted.model.coef_)
-        blocks.append(
-            Table(
-                "The coefficients as numbers",
-                "For one unit of each prepared input."
-                + _shown(_MOST_TABLE_ROWS, len(names), "largest"),
-                ["Input", *(scores if len(scores) > 1 else ["Coefficient"])],
-                [
-                    [names[column], *(f"{value:+.3g}" for value in coefficients[:, column])]
-                    for column in largest(sizes, _MOST_TABLE_ROWS)
-                ],
-                folded=True,
-            )
-        )
+        blocks.append(_coefficient_table(model, fitted, sizes))
     strongest = [names[column] for column in largest(sizes, 3) if sizes[column] > 0]
     text = (
         f"The model adds up its inputs, each times a coefficient. It leans most on "
@@ -86,6 +74,33 @@ def _coefficients(model: TableModel, fitted: Unwrapped) -> Section | LeftOut:
         "share their effect."
     )
     return Section("coefficients", "What drives its predictions?", text, blocks)
+
+
+def _coefficient_table(model: TableModel, fitted: Unwrapped, sizes: Array) -> Table:
+    """All that it takes to work out a prediction by hand."""
+    names, scores = fitted.names(), fitted.score_names()
+    formulas = [each for encoding in model.preparation_.encodings_ for each in encoding.formulas]
+    coefficients = np.atleast_2d(model.coef_)
+    rows = [
+        [names[column], formulas[column], *(f"{value:+.4g}" for value in coefficients[:, column])]
+        for column in largest(sizes, _MOST_TABLE_ROWS)
+    ]
+    if hasattr(model, "thresholds_"):
+        levels = fitted.model.classes_lowest_first()[:-1]
+        rows += [
+            [f"Threshold above {level}", "even odds at this sum", f"{threshold:+.4g}"]
+            for level, threshold in zip(levels, model.thresholds_, strict=True)
+        ]
+    else:
+        rows.append(["Intercept", "1", *(f"{value:+.4g}" for value in np.ravel(model.intercept_))])
+    return Table(
+        "The coefficients as numbers",
+        "Each multiplies the value beside it, where x is the cell in your table."
+        + _shown(_MOST_TABLE_ROWS, len(names), "largest"),
+        ["Input", "Its value", *(scores if len(scores) > 1 else ["Coefficient"])],
+        rows,
+        folded=True,
+    )
 
 
 def _metric(model: TableModel, fitted: Unwrapped) -> Section | LeftOut:

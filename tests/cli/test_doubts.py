@@ -1,0 +1,81 @@
+"""What may be a mistake is said, and what training settled is remembered."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import steadfit as sf
+
+FIT = "fit t.csv --target outcome --id patient --method wasserstein -o m"
+
+
+@pytest.mark.parametrize(
+    ("trained", "given", "status", "message"),
+    [
+        (" mg", " g", 2, "'weight' is in 'g', but in training it was in 'mg'"),
+        ("%", "", 0, "has no unit, but in training it had the unit '%'"),
+        ("", " kg", 0, "has the unit 'kg', but in training it had no unit"),
+        (" ml", " mL", 0, None),
+    ],
+)
+def test_units_are_checked_against_training(clinic, run, trained, given, status, message):
+    for name, unit in [("t.csv", trained), ("new.csv", given)]:
+        clinic.assign(weight=clinic["weight"].astype(str) + unit).to_csv(name, index=False)
+    run(FIT)
+    said = run("predict m new.csv", status=status).err
+    assert message in said if message else "in training" not in said
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y"])
+def test_the_order_of_dates_is_remembered(clinic, run, form):
+    days = pd.Timestamp(2024, 1, 2) + pd.to_timedelta(5 * clinic["dose"].rank() - 5, "D")
+    dated = clinic.assign(dose=days.dt.strftime(form)).drop(columns="biopsy")
+    dated.to_csv("t.csv", index=False)
+    dated.loc[[days.idxmin()]].to_csv("one.csv", index=False)
+    run(FIT)
+    alone, among_all = (run(f"predict m {name}").out.splitlines() for name in ("one.csv", "t.csv"))
+    chances = [float(row.split(",")[-1]) for row in (alone[1], among_all[1 + days.idxmin()])]
+    assert chances[0] == pytest.approx(chances[1], rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"outcome": [-999, *range(59)]}, "The target is -999 in 1 row"),
+        ({"code": lambda t: t["outcome"] == "ill"}, "read straight off 'code'"),
+        ({"outcome": lambda t: 32 + 1.8 * t["weight"]}, "read straight off 'weight'"),
+        ({"patient": np.arange(60) // 2}, "repeats in 30 rows. If rows with one id"),
+    ],
+)
+def test_signs_of_a_mistake_are_pointed_out(clinic, run, columns, message):
+    clinic.to_csv("t.csv", index=False)
+    assert message[:15] not in run(FIT).err
+    clinic.assign(**columns).to_csv("t.csv", index=False)
+    assert message in run(FIT).err
+
+
+def test_the_advice_on_a_coded_target_works(clinic, run):
+    clinic.assign(outcome=[-999, *range(59)]).to_csv("t.csv", index=False)
+    assert "add --missing=-999." in run(FIT).err
+    assert "Left out 1 row with no value" in run(FIT, "--missing=-999").err
+
+
+def test_a_model_never_replaces_another_table(clinic, run):
+    clinic.to_csv("t.csv", index=False)
+    refusal = run("fit clinic.csv --target outcome -o t.csv", status=2)
+    assert "looks like a table" in refusal.err
+    assert len(pd.read_csv("t.csv")) == 60
+
+
+def test_compare_takes_the_id_and_is_quiet_about_capping(clinic, run):
+    clinic.assign(weight=[1e6, *clinic["weight"][1:]]).to_csv("t.csv", index=False)
+    said = run("compare t.csv --target outcome --id patient --method wasserstein --repeats 1").err
+    assert "capped" not in said
+
+
+def test_a_loaded_model_shows_its_parts(trained):
+    model = sf.load("m")
+    assert model.coef_.shape == (1, len(model.preparation_.get_feature_names_out()))
+    assert model.radius_ == model.model_.radius_
+    assert model.feature_names_in_.tolist() == ["dose", "weight", "stage"]
+    assert not hasattr(model, "thresholds_")
