@@ -30,7 +30,7 @@ def as_input_error(prefix: str = "") -> Iterator[None]:
 
 
 @contextmanager
-def _naming_text_columns(X: Any) -> Iterator[None]:
+def naming_text_columns(X: Any) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
@@ -124,7 +124,7 @@ def check_training_data(
         )
     forget_fit(estimator)
     refuse_missing_labels(y)
-    with as_input_error(), _naming_text_columns(X):
+    with as_input_error(), naming_text_columns(X):
         rows, target = validate_data(estimator, X, y, dtype=np.float64, **options)
     return rows, target
 
