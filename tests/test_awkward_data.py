@@ -43,7 +43,7 @@ def each(names):
 
 
 def test_the_catalogue_is_complete():
-    assert set(EVERY) == {
+    assert {*EVERY, "TablePreparation"} == {  # the last is tried through the Auto models
         name for name in steadfit.__all__ if hasattr(getattr(steadfit, name), "fit")
     }
 

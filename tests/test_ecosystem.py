@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import steadfit
@@ -25,6 +27,13 @@ pytestmark = pytest.mark.filterwarnings("ignore::steadfit.SteadfitWarning")
 def expected_failures(estimator):
     if isinstance(estimator, steadfit.WassersteinOrdinalClassifier):
         return {"check_classifiers_classes": "It passes text labels, whose order is never guessed."}
+    classifies = get_tags(estimator).classifier_tags
+    if sklearn.__version__.startswith("1.6.") and classifies and not classifies.multi_class:
+        reason = "In 1.6 the check merges classes differently for its two fits."
+        return {
+            f"check_sample_weight_equivalence_on_{kind}_data": reason
+            for kind in ("dense", "sparse")
+        }
     return {}
 
 

@@ -140,7 +140,8 @@ def test_softmax_too_wide_to_factorise():
 )
 @pytest.mark.parametrize("shape", [(200, 12), (40, 400)])
 def test_sparse_rows_give_the_dense_model(options, shape):
-    X = sparse.random_array(shape, density=0.15, rng=0, format="csr")
+    rng = np.random.default_rng(0)
+    X = sparse.csr_array(rng.random(shape) * (rng.random(shape) < 0.15))
     y = X @ np.cos(np.arange(shape[1])) + 0.2 * np.sin(np.arange(shape[0])) > 0
     model = WassersteinClassifier(radius=0.03, **options)
     dense = model.fit(X.toarray(), y).objective_
