@@ -35,7 +35,9 @@ def table(n_rows=48, n_columns=3, n_classes=3, seed=0):
 
 def train(estimator, X, y, privileged=None):
     """Fit a copy; a privileged learner is given a noisy view of the target."""
-    estimator = make(estimator) if isinstance(estimator, str) else clone(estimator)
+    if isinstance(estimator, str):  # fewer folds take the same road in less time
+        estimator = make(estimator, **({"cv": 3} if estimator in WASSERSTEIN else {}))
+    estimator = clone(estimator)
     if not getattr(estimator, "uses_privileged", False):
         return estimator.fit(X, y)
     if privileged is None:

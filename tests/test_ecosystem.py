@@ -30,20 +30,18 @@ def expected_failures(estimator):
     classifies = get_tags(estimator).classifier_tags
     if sklearn.__version__.startswith("1.6.") and classifies and not classifies.multi_class:
         reason = "In 1.6 the check merges classes differently for its two fits."
-        return {
-            f"check_sample_weight_equivalence_on_{kind}_data": reason
-            for kind in ("dense", "sparse")
-        }
+        checks = (f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse"))
+        return dict.fromkeys(checks, reason)
     return {}
 
 
 @parametrize_with_checks(
     [
-        make("WassersteinClassifier"),
+        make("WassersteinClassifier", cv=2),
         make("WassersteinClassifier", loss="hinge", radius=0.01),
         make("WassersteinClassifier", order=2, radius=0.01),
-        make("WassersteinOrdinalClassifier"),
-        make("WassersteinRegressor"),
+        make("WassersteinOrdinalClassifier", cv=2),
+        make("WassersteinRegressor", cv=2),
         make("WassersteinRegressor", loss="absolute", norm=np.inf, radius=0.01),
     ],
     expected_failed_checks=expected_failures,

@@ -76,8 +76,10 @@ class Continuation:
         """Keep the best model and the best bound so far, and say whether they meet."""
         found = self._objective.solution(self._point, lower_bound, snap=snap)
         if self._best is not None:
-            better = found if found.objective <= self._best.objective else self._best
-            found = replace(better, lower_bound=max(self._best.lower_bound, lower_bound))
+            found = replace(found, lower_bound=max(self._best.lower_bound, lower_bound))
+            # An off-centre point may be lower by a hair, but only the centre is reproducible.
+            if not found.within(self._tol) and self._best.objective < found.objective:
+                found = replace(self._best, lower_bound=found.lower_bound)
         self._best = found
         return found.within(self._tol)
 
