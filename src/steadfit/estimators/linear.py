@@ -175,7 +175,8 @@ class WassersteinModel(BaseEstimator, ABC):
     def _pose(self, data: Training) -> PosedProblem:
         masses, codes, target = data.masses, None, data.target
         if is_classifier(self):
-            codes, target = np.unique(target, return_inverse=True)
+            codes = np.flatnonzero(np.bincount(target))
+            target = np.searchsorted(codes, target)
         metric = resolve_metric(
             self.metric,
             data.X,

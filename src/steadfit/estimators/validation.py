@@ -125,8 +125,20 @@ def check_training_data(
     forget_fit(estimator)
     refuse_missing_labels(y)
     with as_input_error(), naming_text_columns(X):
-        rows, target = validate_data(estimator, X, y, dtype=np.float64, **options)
+        rows, target = validate_data(
+            estimator, X, y, skip_check_array=_are_clean(X, y), dtype=np.float64, **options
+        )
     return rows, target
+
+
+def _are_clean(X: object, y: object) -> bool:
+    """Plain finite arrays, on which scikit-learn's checks would take a tenth of a small fit."""
+    if type(X) is not np.ndarray or type(y) is not np.ndarray:
+        return False
+    if X.dtype != np.float64 or X.ndim != 2 or y.dtype.kind not in "bif" or y.shape != (len(X),):
+        return False
+    with np.errstate(all="ignore"):
+        return len(X) > 1 and X.size > 0 and bool(np.isfinite(X.sum() + y.sum()))
 
 
 def check_new_rows(estimator: BaseEstimator, X: ArrayLike, **options: Any) -> Rows:

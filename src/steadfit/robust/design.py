@@ -50,7 +50,8 @@ class Design:
             rows = np.zeros((len(X), X.shape[1] + 1), order="F")
             for block in row_blocks(*X.shape):
                 metric.transform(X[block] - origin, out=rows[block, :-1])
-        sizes = np.array([weights @ column**2 for column in rows.T[:-1]])
+        squares = (weights[block] @ rows[block, :-1] ** 2 for block in row_blocks(*rows.shape))
+        sizes = sum(squares, np.zeros(rows.shape[1] - 1))
         unit = _typical(sizes)
         rows *= 1 / unit
         rows[:, -1] = 1.0

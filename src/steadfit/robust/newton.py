@@ -88,6 +88,9 @@ class NewtonSystem:
         axes[-1, head:] = penalty.lean
         gains = np.concatenate([penalty.s_slope * norm.gains, [-penalty.s_slope, penalty.bend]])
         matrix = (axes.T * gains) @ axes
+        if n_scores == 1:
+            np.einsum("ii->i", matrix)[:penalised] += penalty.s_slope * norm.diagonal[0]
+            return np.asarray(matrix)
         at = np.arange(penalised).reshape(-1, n_scores)
         blocks = (norm.diagonal.T[:, None, :] * contrasts.T) @ contrasts
         matrix[at[:, :, None], at[:, None, :]] += penalty.s_slope * blocks
