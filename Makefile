@@ -8,7 +8,7 @@ demo: $(VENV)/.has-core
 	$(BIN)/steadfit demo
 
 test: $(VENV)/.has-test
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

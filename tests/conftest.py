@@ -2,6 +2,8 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+from steadfit.robust import radius
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
@@ -11,3 +13,9 @@ def _one_thread():
     """The suite runs one process a core, so more threads would only compete."""
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture
+def coarse_path(monkeypatch):
+    """Fewer radii over the same range, for tests that fit hundreds of models and tune none."""
+    monkeypatch.setattr(radius, "N_RADII", 6)

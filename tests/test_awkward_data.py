@@ -35,7 +35,10 @@ X, Y = table()
 PRIVILEGED = Y + 0.3 * np.sin(np.arange(len(Y)))
 OPTIMISING = LEARNERS[:-1]
 WORDS = np.array(["low", "mid", "high"])
-pytestmark = pytest.mark.filterwarnings("ignore::steadfit.SteadfitWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::steadfit.SteadfitWarning"),
+    pytest.mark.usefixtures("coarse_path"),
+]
 
 
 def each(names):

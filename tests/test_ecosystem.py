@@ -21,7 +21,10 @@ from tests.catalogue import CLASSIFIERS, EVERY, LEARNERS, MODELS, answer, make, 
 
 X, Y = table()
 COLUMNS = dict(zip("abc", X.T, strict=True))
-pytestmark = pytest.mark.filterwarnings("ignore::steadfit.SteadfitWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::steadfit.SteadfitWarning"),
+    pytest.mark.usefixtures("coarse_path"),
+]
 
 
 def expected_failures(estimator):

@@ -13,6 +13,7 @@ from tests.problems import clinic_problem, clinic_table
 CASES = [(name, task) for name, method in METHODS.items() for task in method.models]
 
 
+@pytest.mark.usefixtures("coarse_path")
 @pytest.mark.parametrize(("name", "task"), CASES)
 def test_every_method_learns_each_task_that_it_suits_and_survives_saving(name, task, tmp_path):
     model = fit_method(clinic_problem(task, privileged=uses_privileged(name)), name)

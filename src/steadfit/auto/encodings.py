@@ -20,7 +20,7 @@ _WIDTHS = np.array([2.0, 1.0, 0.5])  # in quartile ranges
 _MOST_JUDGED = 2_000
 # How far past the training range a new value may go, as a share of that range.
 _MARGIN, _UNTAMED_MARGIN = 0.25, 1.0
-_NOTABLE_SHARE = 0.25
+_NOTABLE_SHARE, _NOTABLE_CUT = 0.25, 3.0  # of the rows; in standard deviations
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +97,8 @@ class NumberEncoding:
         free = self._tame(np.where(missing, self.median, numbers))
         tamed = np.clip(free, *self.limits)
         cuts = np.abs(free - tamed)
-        if self.varies and (cuts.max() >= self.scale or np.mean(cuts > 0) > _NOTABLE_SHARE):
+        far = self.scale * (1 if self.two_valued else _NOTABLE_CUT)
+        if self.varies and (cuts.max() >= far or np.mean(cuts > 0) > _NOTABLE_SHARE):
             capped.append(self.name)
         outputs = [(tamed - self.offset) / self.scale] if self.varies else []
         return np.column_stack(outputs + [missing] * self.flags_missing)
