@@ -8,6 +8,7 @@ demo: $(VENV)/.has-core
 	$(BIN)/steadfit demo
 
 test: $(VENV)/.has-test
+	$(BIN)/python -m compileall -q src  # the tests start many interpreters
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/.has-lint

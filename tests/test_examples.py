@@ -21,6 +21,7 @@ def laser(rng):
     return pd.DataFrame({"t": range(150), "intensity": intensity.round()})
 
 
+@pytest.mark.usefixtures("coarse_path")
 @pytest.mark.parametrize(("name", "make"), [("student_grades", students), ("laser_series", laser)])
 def test_example_prints_its_controls_and_choices(name, make, tmp_path, monkeypatch, capsys):
     make(np.random.default_rng(0)).to_csv(tmp_path / "table.csv", index=False)

@@ -53,6 +53,7 @@ def test_groups_stay_whole_and_identical_rounds_count_once():
     assert not any(set(train // 6) & set(test // 6) for folds in rounds for train, test in folds)
 
 
+@pytest.mark.usefixtures("coarse_path")
 @pytest.mark.parametrize(("informative", "words"), [(True, "columns help"), (False, "no evidence")])
 def test_privileged_columns_face_their_controls(informative, words):
     rng = np.random.default_rng(0)

@@ -12,6 +12,7 @@ import steadfit as sf
 from steadfit.auto.methods import METHODS
 from steadfit.cli import study
 
+pytestmark = pytest.mark.usefixtures("coarse_path")
 QUICK = "--method wasserstein -o m"
 
 

@@ -6,6 +6,7 @@ import pytest
 
 import steadfit as sf
 
+pytestmark = pytest.mark.usefixtures("coarse_path")
 FIT = "fit t.csv --target outcome --id patient --method wasserstein -o m"
 
 
