@@ -26,8 +26,8 @@ from steadfit.estimators.validation import (
     check_number,
     check_privileged,
     check_training_data,
+    checking_rows,
     forget_fit,
-    naming_text_columns,
     warn_unconverged,
 )
 from steadfit.geometry.columns import Moments, column_moments
@@ -113,7 +113,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     def _check_rows(self, X: ArrayLike) -> Array:
         forget_fit(self)
-        with as_input_error(), naming_text_columns(X):
+        with checking_rows(X):
             return np.asarray(validate_data(self, X, "no_validation", dtype=np.float64))
 
     def _check_privileged(self, X_privileged: ArrayLike | None, n_rows: int) -> Privileged:
@@ -170,7 +170,7 @@ class OptimisingLearner(MetricLearner):
 
     def _start_from_constraints(self, X: ArrayLike) -> Array:
         self._check_parameters()
-        with as_input_error(), naming_text_columns(X):
+        with checking_rows(X):
             rows = check_array(X, dtype=np.float64)
         forget_fit(self)
         validate_data(self, X, y="no_validation", skip_check_array=True)

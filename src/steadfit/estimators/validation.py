@@ -30,10 +30,12 @@ def as_input_error(prefix: str = "") -> Iterator[None]:
 
 
 @contextmanager
-def naming_text_columns(X: Any) -> Iterator[None]:
+def checking_rows(X: Any) -> Iterator[None]:
+    """`as_input_error` for training rows, which also names the columns that hold text."""
     try:
-        yield
-    except ValueError as error:
+        with as_input_error():
+            yield
+    except InputError as error:
         columns = X.items() if hasattr(X, "columns") and hasattr(X, "items") else []
         text = [name for name, column in columns if column.dtype.kind == "O"]
         if not text or "could not convert" not in str(error):
@@ -124,7 +126,7 @@ def check_training_data(
         )
     forget_fit(estimator)
     refuse_missing_labels(y)
-    with as_input_error(), naming_text_columns(X):
+    with checking_rows(X):
         rows, target = validate_data(
             estimator, X, y, skip_check_array=_are_clean(X, y), dtype=np.float64, **options
         )
