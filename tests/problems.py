@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from steadfit.auto.comparison import compare
-from steadfit.auto.tasks import make_problem
+from steadfit.evaluation.comparison import compare
+from steadfit.preparation.tasks import make_problem
 
 LEVELS = ["low", "mid", "high"]
 AWKWARD_COLUMNS = ["$ in $ \\frac{", "<script>x</script>", "年齢 возраст", "a & b", "<i>y</i>"]

@@ -215,7 +215,7 @@ def test_many_rows_need_no_square_array(name):
         answer(train(estimator, rows, y), rows[:500])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < len(rows) ** 2 / 8  # a square array of single bits
+    assert peak < 8 * rows.nbytes
 
 
 @each(EVERY)

@@ -81,7 +81,8 @@ def test_set_output(name, library):
 def test_pipeline_and_search(name):
     pipeline = make_pipeline(StandardScaler(), make("PairMetric"), make(name))
     search = GridSearchCV(pipeline, {"pairmetric__alpha": [0.9]}, cv=2, error_score="raise")
-    assert search.fit(X, Y).best_score_ > 0.4
+    floor = 0.4 if "Regressor" in name else 0.55  # guessing has an R² of 0, and is 0.33 accurate
+    assert search.fit(X, Y).best_score_ > floor
     assert not hasattr(clone(search.best_estimator_)[-1], "n_features_in_")
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from steadfit import AutoClassifier, InputError, SteadfitWarning, load, save
-from steadfit.auto.evaluation import evaluate
 from steadfit.auto.methods import METHODS, uses_privileged
-from steadfit.auto.scoring import TASK_FIGURES
 from steadfit.auto.table_model import fit_method
+from steadfit.evaluation.evaluation import evaluate
+from steadfit.validation.scoring import TASK_FIGURES
 from tests.problems import clinic_problem, clinic_table
 
 CASES = [(name, task) for name, method in METHODS.items() for task in method.models]

@@ -79,8 +79,7 @@ def by_design(estimator):
 @parametrize_with_checks(
     [AutoClassifier(), AutoOrdinalClassifier(), AutoRegressor()], expected_failed_checks=by_design
 )
-def test_estimator_checks(estimator, check, monkeypatch):
-    monkeypatch.setattr(held_out, "_FOLDS", 2)  # the checks fit some 300 models
+def test_estimator_checks(estimator, check):
     check(estimator)
 
 

@@ -5,8 +5,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from steadfit import WassersteinClassifier, WassersteinOrdinalClassifier, WassersteinRegressor
-from steadfit.auto.candidates import Sample, blend, candidate_names, learn_candidate
-from steadfit.auto.outcomes import Amounts, Classes, Grades
+from steadfit.auto.candidates import TuningRows, blend, candidate_names, learn_candidate
+from steadfit.auto.responses import Amounts, Classes, Grades
 from steadfit.auto.ridge import RidgePath
 from steadfit.geometry.mahalanobis import Mahalanobis
 
@@ -64,7 +64,7 @@ def test_a_fit_is_the_wasserstein_model_at_its_radius(shape, kind, cuts, model):
 @shapes
 def test_candidates_are_alike_in_size_and_blend_to_their_weighted_sum(shape):
     X, target, _ = problem(*shape)
-    sample = Sample(X, Classes((target > 0).astype(int)), target[:, None], seed=0)
+    sample = TuningRows(X, Classes((target > 0).astype(int)), target[:, None], seed=0)
     metrics = [learn_candidate(name, sample) for name in candidate_names(privileged=True)]
     matrices = np.array([metric.matrix() for metric in metrics])
     np.testing.assert_allclose(np.sum(matrices * np.cov(X.T, ddof=0), axis=(1, 2)), shape[1])

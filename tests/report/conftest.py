@@ -3,9 +3,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from steadfit.auto.evaluation import evaluate
 from steadfit.auto.table_model import fit_method
-from steadfit.auto.tasks import make_problem
+from steadfit.evaluation.evaluation import evaluate
+from steadfit.preparation.tasks import make_problem
 from steadfit.report.page import render_page
 from tests.problems import AWKWARD_CLASSES, AWKWARD_COLUMNS, clinic_comparison, clinic_table
 

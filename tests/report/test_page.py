@@ -5,8 +5,8 @@ import matplotlib as mpl
 import pytest
 
 from steadfit import certify
-from steadfit.auto.evaluation import evaluate
 from steadfit.auto.table_model import fit_method
+from steadfit.evaluation.evaluation import evaluate
 from steadfit.report.page import render_page
 from tests.problems import clinic_problem, clinic_table
 

@@ -8,13 +8,13 @@ from typing import Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from steadfit.auto.outcomes import Outcome
+from steadfit.auto.responses import Response
 from steadfit.constraints.likeness import Likeness
 from steadfit.errors import SteadfitWarning
-from steadfit.estimators.robust_metrics import PairMetric, TripletMetric
 from steadfit.geometry.columns import column_moments
 from steadfit.geometry.mahalanobis import Mahalanobis
-from steadfit.learning.subspace import automatic_shrinkage, regress_privileged, subspace_metric
+from steadfit.learners.robust_metrics import PairMetric, TripletMetric
+from steadfit.metric.subspace import automatic_shrinkage, regress_privileged, subspace_metric
 from steadfit.numerics.arrays import Array, row_space
 
 EUCLIDEAN, PRIVILEGED = "Euclidean", "Privileged columns"
@@ -35,24 +35,26 @@ class Candidate:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class TuningRows:
     """Training rows, in units where the Euclidean metric is the default."""
 
     X: Array
-    outcome: Outcome
+    response: Response
     privileged: Array | None  # a row of NaN where there is none
     seed: int
 
     def take(self, rows: Array) -> Self:
         privileged = None if self.privileged is None else self.privileged[rows]
-        return replace(self, X=self.X[rows], outcome=self.outcome.take(rows), privileged=privileged)
+        return replace(
+            self, X=self.X[rows], response=self.response.take(rows), privileged=privileged
+        )
 
     def some_of(self, rows: Array, limit: int) -> Array:
         """About `limit` of these rows, with some of every class or range of the target."""
         if len(rows) <= limit:
             return rows
-        values = self.outcome.values[rows]
-        kinds = Likeness(values) if self.outcome.classify else Likeness.of_continuous(values)
+        values = self.response.values[rows]
+        kinds = Likeness(values) if self.response.classify else Likeness.of_continuous(values)
         return np.asarray(rows[kinds.sample_rows(limit, np.random.default_rng(self.seed))])
 
     def thinned(self, limit: int) -> Self:
@@ -63,7 +65,7 @@ def candidate_names(*, privileged: bool) -> list[str]:
     return [name for name in _LEARNERS if privileged or name != PRIVILEGED]
 
 
-def learn_candidate(name: str, sample: Sample) -> Mahalanobis:
+def learn_candidate(name: str, sample: TuningRows) -> Mahalanobis:
     """The named metric, scaled so that all candidates are the same size on these rows."""
     return _LEARNERS[name](sample).normalised(sample.X)
 
@@ -84,39 +86,39 @@ def blend(metrics: Sequence[Mahalanobis], weights: Array) -> Mahalanobis:
     return Mahalanobis(scale, vectors.T @ basis, eigenvalues)
 
 
-def _euclidean(sample: Sample) -> Mahalanobis:
+def _euclidean(sample: TuningRows) -> Mahalanobis:
     return Mahalanobis.from_scale(np.ones(sample.X.shape[1]))
 
 
-def _relevance(sample: Sample) -> Mahalanobis:
+def _relevance(sample: TuningRows) -> Mahalanobis:
     """Favour the columns that go with the target when taken one at a time."""
-    target = _standardised(sample.outcome.as_columns())
+    target = _standardised(sample.response.as_columns())
     explained = np.mean((_standardised(sample.X).T @ target / len(target)) ** 2, axis=1)
     merits = explained / (1.05 - explained)  # odds, kept finite for a perfect column
     return Mahalanobis.from_scale((merits / (merits.mean() or 1.0) + _FLOOR) ** -0.5)
 
 
-def _shared(sample: Sample) -> Mahalanobis:
+def _shared(sample: TuningRows) -> Mahalanobis:
     """Favour what many columns have in common, as when they measure one thing with noise."""
     return subspace_metric(sample.X - sample.X.mean(axis=0), np.ones(sample.X.shape[1]), _FLOOR)
 
 
-def _contrasts(sample: Sample) -> Mahalanobis:
+def _contrasts(sample: TuningRows) -> Mahalanobis:
     """Favour the differences between columns that move together."""
     singular, directions = row_space(sample.X - sample.X.mean(axis=0))
     eigenvalues = 1 / (singular**2 / len(sample.X) + 2 * _FLOOR)
     return Mahalanobis(np.ones(sample.X.shape[1]), directions, eigenvalues, 1 / (2 * _FLOOR))
 
 
-def _pairs(sample: Sample) -> Mahalanobis:
+def _pairs(sample: TuningRows) -> Mahalanobis:
     return _from_neighbors(PairMetric(regularization=0.5, n_neighbors=3), sample)
 
 
-def _triplets(sample: Sample) -> Mahalanobis:
+def _triplets(sample: TuningRows) -> Mahalanobis:
     return _from_neighbors(TripletMetric(regularization=0.5, n_neighbors=2), sample)
 
 
-def _privileged(sample: Sample) -> Mahalanobis:
+def _privileged(sample: TuningRows) -> Mahalanobis:
     """Favour the directions that predict the privileged columns, as far as they do."""
     assert sample.privileged is not None
     covered = ~np.isnan(sample.privileged[:, 0])
@@ -127,35 +129,35 @@ def _privileged(sample: Sample) -> Mahalanobis:
     return subspace_metric(fitted.coefficients, np.ones(sample.X.shape[1]), shrinkage)
 
 
-def _from_neighbors(learner: PairMetric | TripletMetric, sample: Sample) -> Mahalanobis:
+def _from_neighbors(learner: PairMetric | TripletMetric, sample: TuningRows) -> Mahalanobis:
     """On a wide table, learn among the leading principal components only."""
     sample = sample.thinned(_LEARNER_ROWS)
     if sample.X.shape[1] <= _LEARNER_COLUMNS:
-        return _fit_quietly(learner, sample.X, sample.outcome)
+        return _fit_quietly(learner, sample.X, sample.response)
     centred = sample.X - sample.X.mean(axis=0)
     basis = row_space(centred)[1][:_LEARNER_COMPONENTS]
     if len(basis) == 0:
         return _euclidean(sample)
     components = centred @ basis.T
-    learned = _fit_quietly(learner, components / components.std(), sample.outcome)
+    learned = _fit_quietly(learner, components / components.std(), sample.response)
     eigenvalues, vectors = np.linalg.eigh(learned.matrix())
     return Mahalanobis(np.ones(basis.shape[1]), vectors.T @ basis, eigenvalues / eigenvalues.mean())
 
 
-def _fit_quietly(learner: PairMetric | TripletMetric, X: Array, outcome: Outcome) -> Mahalanobis:
-    learner.prior, learner.target, learner.tol = "identity", outcome.likeness, _LEARNER_TOL
+def _fit_quietly(learner: PairMetric | TripletMetric, X: Array, response: Response) -> Mahalanobis:
+    learner.prior, learner.target, learner.tol = "identity", response.likeness, _LEARNER_TOL
     with warnings.catch_warnings():
         # The user set none of the learner's options, and a poor metric just earns little weight.
         warnings.simplefilter("ignore", SteadfitWarning)
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return learner.fit(X, outcome.values).metric_
+        return learner.fit(X, response.values).metric_
 
 
 def _standardised(columns: Array) -> Array:
     return column_moments(columns).standardise(columns)
 
 
-_LEARNERS: dict[str, Callable[[Sample], Mahalanobis]] = {
+_LEARNERS: dict[str, Callable[[TuningRows], Mahalanobis]] = {
     EUCLIDEAN: _euclidean,
     "Relevant columns": _relevance,
     "Shared factors": _shared,

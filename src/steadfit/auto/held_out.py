@@ -8,13 +8,13 @@ from typing import Self
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from steadfit.auto.candidates import Sample
+from steadfit.auto.candidates import TuningRows
 from steadfit.auto.ridge import RidgePath
 from steadfit.errors import InputError, warn
-from steadfit.estimators.folds import Fold, make_folds
 from steadfit.geometry.mahalanobis import Mahalanobis
 from steadfit.numerics.arrays import Array
 from steadfit.numerics.threads import blas_threads_for
+from steadfit.validation.folds import Fold, make_folds
 
 MOST_ROWS = 4_000  # on either side of a fold
 
@@ -49,28 +49,28 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
+class CrossValidation:
     folds: list[Fold]
     n_counted: int  # how many independent rows the held-out ones are worth
     usual_spread: float
     spreads: Array
 
     @classmethod
-    def of(cls, sample: Sample, labels: Array, groups: Array | None) -> Self:
-        folds, outcome = _usable_folds(sample, labels, groups), sample.outcome
+    def of(cls, sample: TuningRows, labels: Array, groups: Array | None) -> Self:
+        folds, response = _usable_folds(sample, labels, groups), sample.response
         n_counted, usual = sum(len(test) for _, test in folds), _USUAL_SPREAD
         if groups is not None:
             n_counted = min(n_counted, _ROWS_PER_GROUP * int(groups.max() + 1))
             usual = _USUAL_SPREAD_ACROSS_GROUPS
         # Telling more classes apart takes scores that range wider.
-        usual *= np.sqrt(max(outcome.loss(outcome).n_scores / 2, 1))
+        usual *= np.sqrt(max(response.loss(response).n_scores / 2, 1))
         # More rows can resolve a weaker signal, and a sharper one.
         reach = max(round(np.log2(min(len(sample.X), MOST_ROWS)) / 2), 3)
-        beyond = 1 if outcome.classify else 10  # a measured target may have almost no noise
+        beyond = 1 if response.classify else 10  # a measured target may have almost no noise
         return cls(folds, n_counted, usual, usual * 2.0 ** np.arange(-reach, reach + beyond + 1))
 
     def trial(
-        self, sample: Sample, metrics: Sequence[Mahalanobis], patience: float = _PATIENCE
+        self, sample: TuningRows, metrics: Sequence[Mahalanobis], patience: float = _PATIENCE
     ) -> Trial:
         """Loosen each fold's fit, under its own metric, until the support has clearly fallen."""
         sizes = [len(test) for _, test in self.folds]
@@ -81,28 +81,28 @@ class Judge:
                 by_fold.append(losses)
                 pooled.append(np.average(losses, weights=sizes))
                 log_prior = -((np.log(spread / self.usual_spread) / _SPREAD_DOUBT) ** 2) / 2
-                support.append(log_prior - self.n_counted * sample.outcome.surprise(pooled[-1]))
+                support.append(log_prior - self.n_counted * sample.response.surprise(pooled[-1]))
                 if spread >= self.usual_spread and support[-1] < max(support) - patience:
                     break
         tried = self.spreads[: len(pooled)]
         return Trial(tried, np.transpose(by_fold), np.array(pooled), np.array(support))
 
-    def _losses(self, sample: Sample, fold: Fold, metric: Mahalanobis) -> Iterator[float]:
+    def _losses(self, sample: TuningRows, fold: Fold, metric: Mahalanobis) -> Iterator[float]:
         train, test = map(sample.take, fold)
-        path, loss = RidgePath(train.X, train.outcome, metric), test.outcome.loss(train.outcome)
+        path, loss = RidgePath(train.X, train.response, metric), test.response.loss(train.response)
         for fit in path.fits(self.spreads):
-            yield test.outcome.held_out_loss(loss, fit.scores(test.X), fit.extra)
+            yield test.response.held_out_loss(loss, fit.scores(test.X), fit.extra)
 
 
-def _usable_folds(sample: Sample, labels: Array, groups: Array | None) -> list[Fold]:
+def _usable_folds(sample: TuningRows, labels: Array, groups: Array | None) -> list[Fold]:
     """Folds that can be fitted and scored. A large table is sampled, and needs fewer."""
-    outcome, rng = sample.outcome, np.random.default_rng(sample.seed)
+    response, rng = sample.response, np.random.default_rng(sample.seed)
     splits = make_folds(
-        _FOLDS, sample.X, labels, classify=outcome.classify, groups=groups, seed=sample.seed
+        _FOLDS, sample.X, labels, classify=response.classify, groups=groups, seed=sample.seed
     )
-    splits = [(train, outcome.testable(train, test)) for train, test in splits]
+    splits = [(train, response.testable(train, test)) for train, test in splits]
     usable = [
-        (train, test) for train, test in splits if len(test) and np.ptp(outcome.values[train])
+        (train, test) for train, test in splits if len(test) and np.ptp(response.values[train])
     ]
     reason = "a fold must train on a target that varies, and test on classes it has seen"
     if not usable:

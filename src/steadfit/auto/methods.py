@@ -6,19 +6,19 @@ from functools import partial
 from typing import Any
 
 from steadfit.auto.models import AutoClassifier, AutoOrdinalClassifier, AutoRegressor
-from steadfit.auto.tasks import TASKS, Task
-from steadfit.auto.wording import joined
 from steadfit.errors import InputError
-from steadfit.estimators.classifier import WassersteinClassifier
-from steadfit.estimators.gmlvq import GMLVQ, OrdinalGMLVQ
-from steadfit.estimators.itml import ITML
-from steadfit.estimators.neighbors import OrdinalKNeighbors
-from steadfit.estimators.ordinal import WassersteinOrdinalClassifier
-from steadfit.estimators.privileged_itml import OrdinalITML, PrivilegedITML
-from steadfit.estimators.regressor import WassersteinRegressor
-from steadfit.estimators.robust_metrics import PairMetric, TripletMetric
-from steadfit.estimators.subspace import PrivilegedSubspace
-from steadfit.estimators.validation import check_choice
+from steadfit.learners.itml import ITML
+from steadfit.learners.privileged_itml import OrdinalITML, PrivilegedITML
+from steadfit.learners.robust_metrics import PairMetric, TripletMetric
+from steadfit.learners.subspace import PrivilegedSubspace
+from steadfit.models.classifier import WassersteinClassifier
+from steadfit.models.gmlvq import GMLVQ, OrdinalGMLVQ
+from steadfit.models.neighbors import OrdinalKNeighbors
+from steadfit.models.ordinal import WassersteinOrdinalClassifier
+from steadfit.models.regressor import WassersteinRegressor
+from steadfit.validation.checks import check_choice
+from steadfit.validation.targets import TASKS, Task
+from steadfit.wording import joined
 
 Factory = Callable[..., Any]
 

@@ -7,36 +7,36 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
-from steadfit.auto.candidates import Sample, candidate_names
-from steadfit.auto.held_out import Judge
-from steadfit.auto.outcomes import Amounts, Classes, Grades, Outcome
-from steadfit.auto.preparation import TablePreparation, accept_raw_tables
-from steadfit.auto.privileged import prepare_privileged
+from steadfit.auto.candidates import TuningRows, candidate_names
+from steadfit.auto.held_out import CrossValidation
+from steadfit.auto.responses import Amounts, Classes, Grades, Response
 from steadfit.auto.search import search, taming_hurts
 from steadfit.errors import InputError
-from steadfit.estimators.classifier import WassersteinClassifier
-from steadfit.estimators.ordinal import WassersteinOrdinalClassifier
-from steadfit.estimators.regressor import WassersteinRegressor
-from steadfit.estimators.targets import encode_classes, encode_levels, stated_levels
-from steadfit.estimators.validation import (
+from steadfit.models.classifier import WassersteinClassifier
+from steadfit.models.ordinal import WassersteinOrdinalClassifier
+from steadfit.models.regressor import WassersteinRegressor
+from steadfit.numerics.arrays import Array
+from steadfit.preparation.prepared import PreparedModel
+from steadfit.preparation.privileged import prepare_privileged
+from steadfit.preparation.table import TablePreparation
+from steadfit.validation.checks import (
     Seed,
     as_input_error,
     check_groups,
     check_training_data,
     fixed_seed,
 )
-from steadfit.numerics.arrays import Array
+from steadfit.validation.targets import encode_classes, encode_levels, stated_levels
 
 # Switching a 0/1 input counts as a move of 1/0.7 standard deviations of a number. Standardising
 # it instead would hand a rare category the largest coefficients.
 _INDICATOR_UNIT = 0.7
 
 
-class _AutoModel(BaseEstimator, ABC):
+class _AutoModel(PreparedModel, ABC):
     __metadata_request__fit: ClassVar = {"X_privileged": True, "groups": True}
 
     def __init__(self, *, random_state: Seed = 0, n_jobs: int | None = None) -> None:
@@ -63,72 +63,37 @@ class _AutoModel(BaseEstimator, ABC):
             raise InputError(f"n_jobs must be None or a non-zero integer; got {self.n_jobs!r}.")
         seed, preparation = fixed_seed(self.random_state), TablePreparation().fit(X)
         rows, target = check_training_data(self, np.asarray(preparation.transform(X)), y)
-        # That recorded the prepared columns, but callers pass the raw ones.
-        self.n_features_in_ = preparation.n_features_in_
-        if hasattr(preparation, "feature_names_in_"):
-            self.feature_names_in_ = preparation.feature_names_in_
-        model, outcome = self._start(y, target)
+        self._name_inputs(preparation)  # that recorded the prepared columns
+        model, response = self._start(y, target)
         privileged = prepare_privileged(X_privileged, len(rows))
         units = np.where(preparation.indicators_, _INDICATOR_UNIT, 1.0)
-        sample = Sample(rows / units, outcome, privileged, seed)
-        judge = Judge.of(sample, target, check_groups(groups, len(rows)))
+        sample = TuningRows(rows / units, response, privileged, seed)
+        validation = CrossValidation.of(sample, target, check_groups(groups, len(rows)))
         if preparation.has_tamed:
             plain = TablePreparation(tame_tails=False).fit(X)
             plain_rows = np.asarray(plain.transform(X))
-            if taming_hurts(judge, sample, untamed := replace(sample, X=plain_rows / units)):
+            if taming_hurts(validation, sample, untamed := replace(sample, X=plain_rows / units)):
                 preparation, rows, sample = plain, plain_rows, untamed
         names = self._candidate_names(privileged=privileged is not None)
-        choice = search(judge, sample, names, self.n_jobs)
+        choice = search(validation, sample, names, self.n_jobs)
         metric = replace(choice.metric, scale=choice.metric.scale * units)
         self.model_ = model.set_params(metric=metric, radius=choice.radius).fit(rows, target)
         self.preparation_, self.candidates_ = preparation, choice.candidates
         self.path_ = replace(choice.path, coefficients=choice.path.coefficients / units)
         return self
 
-    def predict(self, X: Any) -> Array:
-        """Predict from a raw table. Columns are found by name, and others are ignored."""
-        rows = self._prepared(X)
-        return np.asarray(self.model_.predict(rows))
-
-    @property
-    def coef_(self) -> Array:
-        return np.asarray(self.model_.coef_)
-
-    @property
-    def intercept_(self) -> Any:
-        return self.model_.intercept_
-
-    @property
-    def radius_(self) -> float:
-        return float(self.model_.radius_)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "model_")
-
-    def __sklearn_tags__(self) -> Tags:
-        return accept_raw_tables(super().__sklearn_tags__())  # type: ignore[no-untyped-call]
-
-    def _prepared(self, X: Any) -> Array:
-        check_is_fitted(self)
-        # scikit-learn's `transform_output` setting could make this a frame.
-        return np.asarray(self.preparation_.transform(X))
-
     def _candidate_names(self, *, privileged: bool) -> list[str]:
         return candidate_names(privileged=privileged)
 
     @abstractmethod
-    def _start(self, y: ArrayLike, target: Array) -> tuple[Any, Outcome]:
-        """The model to fit and the outcome to tune for, from the target as given and as checked."""
+    def _start(self, y: ArrayLike, target: Array) -> tuple[Any, Response]:
+        """The model to fit and what to tune for, from the target as given and as checked."""
 
 
 class _AutoClasses(ClassifierMixin, _AutoModel):
-    @property
-    def classes_(self) -> Array:
-        return np.asarray(self.model_.classes_)
-
     def predict_proba(self, X: Any) -> Array:
         """The probability of each of `classes_`."""
-        rows = self._prepared(X)
+        rows = self._design_matrix(X)
         return np.asarray(self.model_.predict_proba(rows))
 
 
@@ -172,10 +137,10 @@ class AutoClassifier(_AutoClasses):
 
     def decision_function(self, X: Any) -> Array:
         """The log-odds of the second class, or a score a class if there are more than two."""
-        rows = self._prepared(X)
+        rows = self._design_matrix(X)
         return np.asarray(self.model_.decision_function(rows))
 
-    def _start(self, y: ArrayLike, target: Array) -> tuple[Any, Outcome]:
+    def _start(self, y: ArrayLike, target: Array) -> tuple[Any, Response]:
         return WassersteinClassifier(), Classes(encode_classes(target)[1])
 
 
@@ -216,21 +181,13 @@ class AutoOrdinalClassifier(_AutoClasses):
         super().__init__(random_state=random_state, n_jobs=n_jobs)
         self.levels = levels
 
-    @property
-    def levels_(self) -> Array:
-        return np.asarray(self.model_.levels_)
-
-    @property
-    def thresholds_(self) -> Array:
-        return np.asarray(self.model_.thresholds_)
-
     def __sklearn_tags__(self) -> Tags:
         tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         assert tags.classifier_tags is not None
         tags.classifier_tags.poor_score = True  # on classes that have no order
         return tags
 
-    def _start(self, y: ArrayLike, target: Array) -> tuple[Any, Outcome]:
+    def _start(self, y: ArrayLike, target: Array) -> tuple[Any, Response]:
         levels = stated_levels(self.levels, y)
         model = WassersteinOrdinalClassifier(levels=levels, prediction="median")
         return model, Grades(encode_levels(target, levels).ranks)
@@ -261,7 +218,7 @@ class AutoRegressor(RegressorMixin, _AutoModel):
     [450.0]
     """
 
-    def _start(self, y: ArrayLike, target: Array) -> tuple[Any, Outcome]:
+    def _start(self, y: ArrayLike, target: Array) -> tuple[Any, Response]:
         with as_input_error("A regression target must be numeric: "):
             values = target.astype(float)
         if not np.isfinite(values).all():

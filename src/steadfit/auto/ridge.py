@@ -5,23 +5,19 @@ prior means the same on a fold as on all rows, and the problem is smooth for any
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from steadfit.auto.outcomes import Outcome
+from steadfit.auto.responses import Response
 from steadfit.geometry.columns import uniform_weights
 from steadfit.geometry.mahalanobis import Mahalanobis
 from steadfit.numerics.arrays import Array, squared_norms
-from steadfit.numerics.descent import line_search
 from steadfit.robust.design import Design
-from steadfit.robust.losses.base import Expansion
-from steadfit.robust.newton import NewtonSystem
-from steadfit.robust.penalty import PenaltyExpansion
+from steadfit.robust.objective import Solution
+from steadfit.robust.solver import solve_ridge
 
-_MOST_STEPS = 50
-_LAST_DECREMENT = 2e-3  # of the objective; the step that is then taken squares the error
+_TOL = 2e-3 / 3  # the step that is then taken squares the error
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,18 +34,25 @@ class RidgeFit:
 class RidgePath:
     """A `spread` is the standard deviation that the prior expects of the scores, in logits."""
 
-    def __init__(self, X: Array, outcome: Outcome, metric: Mahalanobis) -> None:
+    def __init__(self, X: Array, response: Response, metric: Mahalanobis) -> None:
         self._design = Design.of(X, uniform_weights(len(X)), metric, 2.0)
-        self._outcome, self.loss = outcome, outcome.loss(outcome)
-        self._head = (self._design.n_columns + 1) * self.loss.n_scores
+        self._outcome, self.loss = response, response.loss(response)
         # With several scores it is their differences that have the spread.
         self._stiffness = self._design.sizes[:-1].sum() * min(self.loss.n_scores, 2) / len(X) or 1.0
 
     def fits(self, spreads: Array) -> Iterator[RidgeFit]:
-        for spread, variables in zip(spreads, self._follow(spreads), strict=True):
-            coefficients, extra = self._split(variables)
-            radius = self._radius(coefficients, spread)
-            yield RidgeFit(*self._design.restore(coefficients), extra, radius)
+        intercepts, extra = self.loss.start()
+        null = np.vstack([np.zeros((self._design.n_columns, len(intercepts))), intercepts])
+        earlier = later = Solution(null, extra, np.empty(0), np.inf, 0.0)
+        for spread in spreads:
+            start, extra = later, 2 * later.extra - earlier.extra
+            if (np.diff(extra, prepend=0.0) > 0).all():
+                onward = 2 * later.coefficients - earlier.coefficients
+                start = replace(later, coefficients=onward, extra=extra)
+            precision = self._stiffness / spread**2
+            earlier, later = later, solve_ridge(self._design, self.loss, precision, start, tol=_TOL)
+            radius = self._radius(later.coefficients, spread)
+            yield RidgeFit(*self._design.restore(later.coefficients), later.extra, radius)
 
     def _radius(self, coefficients: Array, spread: float) -> float:
         """The radius at which growing or shrinking these coefficients gains nothing."""
@@ -59,48 +62,3 @@ class RidgePath:
         cost *= self._outcome.slope_unit(self.loss, self._design.scores(coefficients))
         # The fit is null when no column leans either way, and is then so at every radius.
         return float(self._design.unit * (gain / cost if cost else 1 / spread))
-
-    def _follow(self, spreads: Array) -> Iterator[Array]:
-        intercepts, extra = self.loss.start()
-        earlier = later = np.concatenate(
-            [np.zeros(self._head - len(intercepts)), intercepts, extra]
-        )
-        for spread in spreads:
-            guess = 2 * later - earlier
-            ordered = (np.diff(guess[self._head :], prepend=0.0) > 0).all()
-            earlier, later = later, self._solve(guess if ordered else later, spread)
-            yield later
-
-    def _solve(self, variables: Array, spread: float) -> Array:
-        precision = self._stiffness / spread**2
-        identity = np.eye(self.loss.n_scores)
-        penalty = PenaltyExpansion.ridge(precision, (len(identity), self._design.n_columns))
-        value, _, (gradient, rows) = self._along(variables, 0 * variables, precision, 0.0)
-        for _ in range(_MOST_STEPS):
-            direction = NewtonSystem(self._design, identity, rows, penalty).solve(-gradient)
-            slope = float(gradient @ direction)
-            if -slope <= _LAST_DECREMENT * value:
-                return np.asarray(variables + direction)
-            evaluate = partial(self._along, variables, direction, precision)
-            step, reached = line_search(evaluate, value, slope, longest=4.0)
-            if reached is None:
-                break
-            variables, (gradient, rows) = variables + step * direction, reached
-            value = rows.value + precision / 2 * np.sum(self._split(variables)[0][:-1] ** 2)
-        return variables
-
-    def _along(
-        self, start: Array, direction: Array, precision: float, step: float
-    ) -> tuple[float, float, tuple[Array, Expansion]]:
-        """The objective, its slope along the line, and its gradient and the rows' expansion."""
-        coefficients, extra = self._split(start + step * direction)
-        rows = self.loss.expand(self._design.scores(coefficients), extra, 0.0)
-        head = self._design.pull(rows.slope)
-        head[:-1] += precision * coefficients[:-1]
-        tail = 0 * extra if rows.extra_slope is None else self._design.weights @ rows.extra_slope
-        gradient = np.concatenate([head.ravel(), tail])
-        value = rows.value + precision / 2 * float(np.sum(coefficients[:-1] ** 2))
-        return value, float(gradient @ direction), (gradient, rows)
-
-    def _split(self, variables: Array) -> tuple[Array, Array]:
-        return variables[: self._head].reshape(-1, self.loss.n_scores), variables[self._head :]

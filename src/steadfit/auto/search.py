@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.utils.parallel import Parallel, delayed
 
-from steadfit.auto.candidates import EUCLIDEAN, Candidate, Sample, blend, learn_candidate
-from steadfit.auto.held_out import MOST_ROWS, Judge, Trial
+from steadfit.auto.candidates import EUCLIDEAN, Candidate, TuningRows, blend, learn_candidate
+from steadfit.auto.held_out import MOST_ROWS, CrossValidation, Trial
 from steadfit.auto.ridge import RidgePath
-from steadfit.estimators.radius_path import RadiusPath
 from steadfit.geometry.mahalanobis import Mahalanobis
+from steadfit.models.radius_path import RadiusPath
 from steadfit.numerics.threads import blas_threads_for
 
 # Folds share their training rows, so their evidence for a metric is taken at a discount.
@@ -32,22 +32,24 @@ class Choice:
     path: RadiusPath
 
 
-def taming_hurts(judge: Judge, tamed: Sample, untamed: Sample) -> bool:
+def taming_hurts(validation: CrossValidation, tamed: TuningRows, untamed: TuningRows) -> bool:
     """Whether the target is clearly closer to linear in the columns as they came."""
-    if untamed.outcome.classify and np.abs(untamed.X).max() > _WILDEST:
+    if untamed.response.classify and np.abs(untamed.X).max() > _WILDEST:
         return False
-    metrics = [learn_candidate(EUCLIDEAN, tamed)] * len(judge.folds)
-    gain = judge.trial(untamed, metrics).evidence - judge.trial(tamed, metrics).evidence
+    metrics = [learn_candidate(EUCLIDEAN, tamed)] * len(validation.folds)
+    gain = validation.trial(untamed, metrics).evidence - validation.trial(tamed, metrics).evidence
     return gain > _TAMING_HEAD_START
 
 
-def search(judge: Judge, sample: Sample, names: Sequence[str], n_jobs: int | None) -> Choice:
-    """Each fold learns its own metrics, so that none has seen the rows that judge it."""
-    parts = [*(sample.take(train) for train, _ in judge.folds), sample.thinned(MOST_ROWS)]
+def search(
+    validation: CrossValidation, sample: TuningRows, names: Sequence[str], n_jobs: int | None
+) -> Choice:
+    """Each fold learns its own metrics, so that none has seen the rows that score it."""
+    parts = [*(sample.take(train) for train, _ in validation.folds), sample.thinned(MOST_ROWS)]
     with Parallel(n_jobs=n_jobs) as parallel:
         metrics = parallel(delayed(_learn_all)(names, part) for part in parts)
         by_candidate = zip(*metrics[:-1], strict=True)
-        trials = parallel(delayed(judge.trial)(sample, each) for each in by_candidate)
+        trials = parallel(delayed(validation.trial)(sample, each) for each in by_candidate)
     weights = softmax([_TRUST * trial.evidence for trial in trials])
     candidates = [
         Candidate(name, float(trial.losses.min()), float(weight))
@@ -56,20 +58,20 @@ def search(judge: Judge, sample: Sample, names: Sequence[str], n_jobs: int | Non
     with blas_threads_for(sample.X.size):
         *fold_metrics, metric = (blend(each, weights) for each in metrics)
         radius, path = _settle(
-            sample, metric, judge.trial(sample, fold_metrics, patience=_PLOTTED_PATIENCE)
+            sample, metric, validation.trial(sample, fold_metrics, patience=_PLOTTED_PATIENCE)
         )
     return Choice(metric, radius, candidates, path)
 
 
-def _learn_all(names: Sequence[str], sample: Sample) -> list[Mahalanobis]:
+def _learn_all(names: Sequence[str], sample: TuningRows) -> list[Mahalanobis]:
     with blas_threads_for(sample.X.size):
         return [learn_candidate(name, sample) for name in names]
 
 
-def _settle(sample: Sample, metric: Mahalanobis, trial: Trial) -> tuple[float, RadiusPath]:
+def _settle(sample: TuningRows, metric: Mahalanobis, trial: Trial) -> tuple[float, RadiusPath]:
     """The radius that the trial's spread amounts to on all the rows, and the path around it."""
     place = int(np.searchsorted(trial.spreads, trial.spread))
-    ridge = RidgePath(sample.X, sample.outcome, metric)
+    ridge = RidgePath(sample.X, sample.response, metric)
     fits = list(ridge.fits(np.insert(trial.spreads, place, trial.spread)))
     radius = fits.pop(place).radius
     coefficients = ridge.loss.score_unit * np.array([fit.coefficients for fit in fits])

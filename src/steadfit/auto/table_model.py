@@ -5,29 +5,45 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from steadfit.auto.methods import METHODS, Factory, check_method, uses_privileged
-from steadfit.auto.preparation import TablePreparation
-from steadfit.auto.privileged import prepare_privileged
-from steadfit.auto.scoring import Guess
-from steadfit.auto.tasks import Problem, Task
 from steadfit.errors import warn
-from steadfit.estimators.validation import Seed, fixed_seed
 from steadfit.geometry.columns import column_moments
 from steadfit.numerics.arrays import Array
+from steadfit.preparation.prepared import PreparedModel, borrowed
+from steadfit.preparation.privileged import prepare_privileged
+from steadfit.preparation.table import TablePreparation
+from steadfit.preparation.tasks import Problem
+from steadfit.validation.checks import Seed, fixed_seed
+from steadfit.validation.fields import Fields
+from steadfit.validation.scoring import Guess
+from steadfit.validation.targets import Task
 
 
 def _classifies(model: "TableModel") -> bool:
     return model.task != "regression"
 
 
-def _borrowed(part: str, name: str) -> property:
-    return property(lambda model: getattr(getattr(model, part), name))
+class PreparedEstimator(PreparedModel):
+    """Any of our estimators, behind a `TablePreparation`."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, X: Any, y: ArrayLike, *, X_privileged: Any = None, **extras: Any) -> Self:
+        self.preparation_ = TablePreparation().fit(X)
+        self._name_inputs(self.preparation_)
+        rows = self.preparation_.transform(X)
+        if X_privileged is not None:
+            extras["X_privileged"] = prepare_privileged(X_privileged, len(rows))
+        self.model_ = clone(self.estimator).fit(rows, y, **extras)
+        self.path_, self.candidates_ = getattr(self.model_, "path_", None), []
+        return self
 
 
 class TableModel(BaseEstimator):
@@ -35,6 +51,8 @@ class TableModel(BaseEstimator):
 
     Attributes
     ----------
+    estimator_
+        The Auto model, or the method's estimator behind its preparation.
     preparation_, model_
         The fitted preparation, and the fitted estimator on the prepared columns.
     coef_, intercept_, radius_, levels_, thresholds_
@@ -58,13 +76,21 @@ class TableModel(BaseEstimator):
     ['ill', 'well']
     """
 
-    coef_ = _borrowed("model_", "coef_")
-    intercept_ = _borrowed("model_", "intercept_")
-    radius_ = _borrowed("model_", "radius_")
-    levels_ = _borrowed("model_", "levels_")
-    thresholds_ = _borrowed("model_", "thresholds_")
-    feature_names_in_ = _borrowed("preparation_", "feature_names_in_")
-    n_features_in_ = _borrowed("preparation_", "n_features_in_")
+    _fields = Fields(
+        "estimator_ spreads_ guess_ target_name_ group_name_ privileged_names_ n_rows_ notes_"
+    )
+    preparation_ = borrowed("estimator_", "preparation_")
+    model_ = borrowed("estimator_", "model_")
+    path_ = borrowed("estimator_", "path_")
+    candidates_ = borrowed("estimator_", "candidates_")
+    coef_ = borrowed("estimator_", "coef_")
+    intercept_ = borrowed("estimator_", "intercept_")
+    radius_ = borrowed("estimator_", "radius_")
+    classes_ = borrowed("estimator_", "classes_")
+    levels_ = borrowed("estimator_", "levels_")
+    thresholds_ = borrowed("estimator_", "thresholds_")
+    feature_names_in_ = borrowed("estimator_", "feature_names_in_")
+    n_features_in_ = borrowed("estimator_", "n_features_in_")
 
     def __init__(
         self,
@@ -95,18 +121,10 @@ class TableModel(BaseEstimator):
         for note in unused:
             warn(note)
         privileged = X_privileged if uses_privileged(self.method) else None
-        if self.method == "auto":
-            auto = self._configured(METHODS["auto"].models[self.task])
-            auto.fit(X, y, X_privileged=privileged, groups=groups)
-            self.preparation_, self.model_ = auto.preparation_, auto.model_
-            self.path_, self.candidates_ = auto.path_, auto.candidates_
-        else:
-            self.preparation_ = TablePreparation().fit(X)
-            self.model_ = self._fit_prepared(self.preparation_.transform(X), y, privileged, groups)
-            self.path_, self.candidates_ = getattr(self.model_, "path_", None), []
+        extras = {"groups": groups} if METHODS[self.method].tunes_on_groups else {}
+        estimator = self._estimator(y, privileged=privileged is not None)
+        self.estimator_ = estimator.fit(X, y, X_privileged=privileged, **extras)
         self.spreads_ = column_moments(self.preparation_.transform(X)).spread
-        if _classifies(self):
-            self.classes_ = self.model_.classes_
         self.guess_ = Guess.from_target(np.asarray(y), self.task, self.levels)
         self.target_name_ = getattr(y, "name", None)
         self.group_name_ = getattr(groups, "name", None)
@@ -117,7 +135,7 @@ class TableModel(BaseEstimator):
 
     def predict(self, X: pd.DataFrame) -> Array:
         check_is_fitted(self)
-        return np.asarray(self.model_.predict(self.preparation_.transform(X)))
+        return np.asarray(self.estimator_.predict(X))
 
     @available_if(_classifies)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: pd.DataFrame) -> Array:
@@ -137,20 +155,18 @@ class TableModel(BaseEstimator):
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         return tags
 
-    def _fit_prepared(
-        self, rows: Array, y: ArrayLike, privileged: pd.DataFrame | None, groups: ArrayLike | None
-    ) -> Any:
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "estimator_")
+
+    def _estimator(self, y: ArrayLike, *, privileged: bool) -> Any:
         method = METHODS[self.method]
-        learner = method.learner if privileged is None else method.privileged_learner
+        learner = method.privileged_learner if privileged else method.learner
         model = self._configured(method.models[self.task])
         if self.task == "binary" and "levels" in model.get_params():
             model.set_params(levels=np.unique(y).tolist())  # two classes are in order either way
         if learner is not None:
             model.set_params(metric=self._configured(learner))
-        extras: dict[str, Any] = {"groups": groups} if method.tunes_on_groups else {}
-        if privileged is not None:
-            extras["X_privileged"] = prepare_privileged(privileged, len(rows))
-        return model.fit(rows, y, **extras)
+        return model if isinstance(model, PreparedModel) else PreparedEstimator(model)
 
     def _configured(self, factory: Factory) -> Any:
         estimator = factory()

@@ -1,11 +1,11 @@
 """steadfit compare"""
 
 from steadfit.cli.console import say_notes
-from steadfit.cli.flags import Json, MethodFlags, ProblemFlags, Report, Table, TrainingFileFlags
+from steadfit.cli.flags import Json, MethodFlags, ProblemFlags, Report, TablePath, TrainingFileFlags
 
 
 def compare(
-    table: Table,
+    table: TablePath,
     *,
     problem: ProblemFlags,
     as_json: Json = False,

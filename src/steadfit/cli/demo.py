@@ -17,8 +17,8 @@ def demo(
 
     Compares it with tuned ridge and L1 logistic regression on held-out rows, and writes a report.
     """
-    from steadfit.auto.demo import DEMO_METHOD, DEMO_SOURCE, demo_problem
     from steadfit.cli import outputs, results, study
+    from steadfit.evaluation.demo import DEMO_METHOD, DEMO_SOURCE, demo_problem
 
     outputs.check_outputs({"the report": report}, {})
     problem, flags = demo_problem(), MethodFlags(method=DEMO_METHOD)

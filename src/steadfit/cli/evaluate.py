@@ -5,13 +5,13 @@ from typing import Annotated
 from typer import Option
 
 from steadfit.cli.console import say_notes
-from steadfit.cli.flags import FileFlags, Json, Model, Report, Table
+from steadfit.cli.flags import FileFlags, Json, ModelPath, Report, TablePath
 from steadfit.errors import InputError
 
 
 def evaluate(
-    model_path: Model,
-    table: Table,
+    model_path: ModelPath,
+    table: TablePath,
     *,
     target: Annotated[
         str | None,
@@ -22,9 +22,9 @@ def evaluate(
     file: FileFlags,
 ) -> None:
     """Score a saved model on a table whose target is known."""
-    from steadfit.auto import evaluation
     from steadfit.cli import inputs, outputs, results
-    from steadfit.io.schema import read_new_rows
+    from steadfit.evaluation import evaluation
+    from steadfit.tables.schema import read_new_rows
 
     outputs.check_outputs({"the report": report}, {"the model": model_path, "the table": table})
     model, schema = inputs.saved_model(model_path)

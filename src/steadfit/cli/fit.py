@@ -5,12 +5,12 @@ from typing import Annotated
 from typer import Option
 
 from steadfit.cli.console import say, say_notes
-from steadfit.cli.flags import MethodFlags, ProblemFlags, Report, Table, TrainingFileFlags
+from steadfit.cli.flags import MethodFlags, ProblemFlags, Report, TablePath, TrainingFileFlags
 from steadfit.errors import InputError
 
 
 def fit(
-    table: Table,
+    table: TablePath,
     *,
     output: Annotated[
         str, Option("--output", "-o", metavar="MODEL", help="Where to write the model.")
@@ -25,7 +25,7 @@ def fit(
     With --report, it is also compared with baselines on held-out rows.
     """
     from steadfit.cli import inputs, outputs, results, study
-    from steadfit.io.model_files import save_with_schema
+    from steadfit.model_files.files import save_with_schema
 
     study.check_flags(how)
     if how.repeats is not None and report is None:

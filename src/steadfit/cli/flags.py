@@ -9,10 +9,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-Table = Annotated[
+TablePath = Annotated[
     str, Argument(metavar="TABLE", help="A CSV, TSV, space-separated, xlsx or Parquet file.")
 ]
-Model = Annotated[str, Argument(metavar="MODEL", help="A file that `steadfit fit` wrote.")]
+ModelPath = Annotated[str, Argument(metavar="MODEL", help="A file that `steadfit fit` wrote.")]
 Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
 Report = Annotated[
     str | None, Option(metavar="FILE.html", help="Also write a page that explains the results.")

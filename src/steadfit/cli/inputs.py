@@ -4,18 +4,19 @@ import csv
 from dataclasses import asdict
 from typing import Any
 
-from steadfit.auto.encodings import CategoryEncoding
-from steadfit.auto.preparation import TablePreparation
-from steadfit.auto.tasks import TASKS
+from steadfit.certificates.view import ModelView
 from steadfit.cli.console import say_notes
 from steadfit.cli.flags import FileFlags, ProblemFlags
 from steadfit.errors import InputError
-from steadfit.estimators.validation import check_choice
-from steadfit.io.frames import Kind
-from steadfit.io.model_files import load_with_schema
-from steadfit.io.options import ReadOptions
-from steadfit.io.schema import Schema
-from steadfit.io.training import Roles, Training, read_training
+from steadfit.model_files.files import load_with_schema
+from steadfit.preparation.encodings import CategoryEncoding
+from steadfit.preparation.table import TablePreparation
+from steadfit.preparation.training_file import Roles, TrainingFile, read_training
+from steadfit.tables.frames import Kind
+from steadfit.tables.options import ReadOptions
+from steadfit.tables.schema import Schema
+from steadfit.validation.checks import check_choice
+from steadfit.validation.targets import TASKS
 
 
 def read_options(flags: FileFlags) -> ReadOptions:
@@ -26,7 +27,7 @@ def read_options(flags: FileFlags) -> ReadOptions:
     return ReadOptions(**given | lists, as_flags=True)
 
 
-def training_table(path: str, flags: ProblemFlags, file: FileFlags) -> Training:
+def training_table(path: str, flags: ProblemFlags, file: FileFlags) -> TrainingFile:
     if flags.task is not None:
         check_choice("--task", flags.task, TASKS)
     roles = Roles(
@@ -55,7 +56,7 @@ def saved_model(path: str) -> tuple[Any, Schema]:
         raise InputError(f"{path} holds a {type(model).__name__}, which does not predict.")
     if schema is not None:
         return model, schema
-    source = getattr(model, "preparation_", model)
+    source = ModelView.of(model).first
     if not hasattr(source, "feature_names_in_"):
         names = tuple(f"column_{index + 1}" for index in range(source.n_features_in_))
         return model, Schema(dict.fromkeys(names), unnamed_columns=names)

@@ -7,8 +7,8 @@ from typing import Any
 
 from steadfit.cli.console import progress, say
 from steadfit.errors import InputError
-from steadfit.io.atomic import check_writable, replacing
-from steadfit.io.sources import as_path
+from steadfit.tables.atomic import check_writable, replacing
+from steadfit.tables.sources import as_path
 
 _TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".csv.gz", ".tsv.gz")
 

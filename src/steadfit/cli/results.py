@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from textwrap import fill
 from typing import Any
 
-from steadfit.auto.comparison import Comparison
-from steadfit.auto.evaluation import Evaluation
-from steadfit.auto.scoring import FIGURES
-from steadfit.auto.verdicts import CONFIDENCE
-from steadfit.auto.wording import counted
 from steadfit.cli.console import printable
+from steadfit.evaluation.comparison import Comparison
+from steadfit.evaluation.evaluation import Evaluation
+from steadfit.evaluation.verdicts import CONFIDENCE
+from steadfit.validation.scoring import FIGURES
+from steadfit.wording import counted
 
 _WIDTH = 100
 

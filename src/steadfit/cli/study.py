@@ -2,16 +2,16 @@
 
 from contextlib import AbstractContextManager, nullcontext
 
-from steadfit.auto.comparison import Comparison, compare
 from steadfit.auto.methods import METHODS
 from steadfit.auto.table_model import TableModel, fit_method
-from steadfit.auto.tasks import Problem
-from steadfit.auto.wording import counted
 from steadfit.cli.console import progress
 from steadfit.cli.flags import MethodFlags
 from steadfit.cli.processes import on_processes
 from steadfit.errors import InputError
-from steadfit.estimators.validation import check_choice, check_integer
+from steadfit.evaluation.comparison import Comparison, compare
+from steadfit.preparation.tasks import Problem
+from steadfit.validation.checks import check_choice, check_integer
+from steadfit.wording import counted
 
 REPEATS = 3
 

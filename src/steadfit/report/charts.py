@@ -5,11 +5,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from sklearn.calibration import calibration_curve
 
-from steadfit.auto.comparison import Comparison
-from steadfit.auto.scoring import FIGURES, Predictions
+from steadfit.evaluation.comparison import Comparison
 from steadfit.numerics.arrays import Array
 from steadfit.report import drawing
 from steadfit.report.drawing import BLUE, GREY, ORANGE
+from steadfit.validation.scoring import FIGURES, Predictions
 
 MOST_POINTS = 1000
 _ROWS_A_BIN = 30

@@ -10,12 +10,12 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from numpy.typing import ArrayLike
 from sklearn.base import is_regressor
 
+from steadfit.certificates.radius import certify
 from steadfit.errors import InputError
-from steadfit.estimators.certificates import certify
-from steadfit.estimators.validation import check_choice, check_integer
 from steadfit.report import drawing
 from steadfit.report.drawing import BLUE, GREY, ORANGE
-from steadfit.report.inspection import Unwrapped, telling_radii
+from steadfit.report.inspection import ChartedModel, telling_radii
+from steadfit.validation.checks import check_choice, check_integer
 
 _DIVERGING = LinearSegmentedColormap.from_list("effect", [ORANGE, "white", BLUE])
 _MOST_CLASSES = 20
@@ -65,7 +65,7 @@ class CoefficientDisplay(_Display):
         cls, estimator: Any, X: Any, *, max_columns: int = 20, ax: Axes | None = None
     ) -> Self:
         """Plot a fitted linear model, Auto model or pipeline; `X` gives the columns' spreads."""
-        fitted = Unwrapped.of(estimator)
+        fitted = ChartedModel(estimator)
         display = cls(
             effects=fitted.effects(fitted.spreads(X)),
             feature_names=fitted.names(),
@@ -145,7 +145,7 @@ class MetricDisplay(_Display):
         cls, estimator: Any, X: Any, *, max_columns: int = 20, ax: Axes | None = None
     ) -> Self:
         """Plot a fitted learner, or a model that has a metric; `X` gives the columns' spreads."""
-        fitted = Unwrapped.of(estimator)
+        fitted = ChartedModel(estimator)
         display = cls(costs=fitted.costs(fitted.spreads(X)), feature_names=fitted.names())
         return display.plot(ax, max_columns=max_columns)
 
@@ -205,8 +205,8 @@ class RadiusPathDisplay(_Display):
         ax: Axes | None = None,
     ) -> Self:
         """Plot an Auto model, or a Wasserstein model fitted with radius="cv"."""
-        fitted = Unwrapped.of(estimator)
-        path = fitted.path or fitted.part("path_", 'radius path (it needs radius="cv")')
+        fitted = ChartedModel(estimator)
+        path = fitted.view.path or fitted.part("path_", 'radius path (it needs radius="cv")')
         display = cls(
             radii=path.radii,
             held_out_loss=path.held_out_loss,
@@ -295,7 +295,7 @@ class CertificateDisplay(_Display):
         ax: Axes | None = None,
     ) -> Self:
         """Plot what `certify` finds; by default out to where the model has plainly failed."""
-        model = Unwrapped.of(estimator).model
+        model = ChartedModel(estimator).model
         regression = is_regressor(model)
         if radii is None:
             radii = telling_radii(certify(estimator, X, y, 0.0), regression=regression)

@@ -1,40 +1,26 @@
 """Reading columns, coefficients and metrics off any fitted model, however it is wrapped."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from steadfit.auto.wording import class_name
+from steadfit.certificates.radius import Certificate
+from steadfit.certificates.view import ModelView
 from steadfit.errors import InputError
-from steadfit.estimators.certificates import Certificate
-from steadfit.estimators.validation import check_new_rows
 from steadfit.geometry.columns import column_moments
 from steadfit.numerics.arrays import Array, Rows
+from steadfit.validation.checks import check_new_rows
+from steadfit.wording import class_name
 
 
-@dataclass(frozen=True, eq=False)
-class Unwrapped:
-    """The estimator that does the predicting, and whatever prepares its columns."""
+class ChartedModel:
+    """What the charts show of a model, however it is wrapped."""
 
-    model: Any
-    preparation: Any = None
-    path: Any = None  # an Auto model keeps the radius path itself
-
-    @classmethod
-    def of(cls, estimator: Any) -> Self:
+    def __init__(self, estimator: Any) -> None:
         check_is_fitted(estimator)
-        if isinstance(estimator, Pipeline):
-            last = cls.of(estimator[-1])
-            steps = [*estimator.steps[:-1]]
-            if last.preparation is not None:
-                steps.append(("own preparation", last.preparation))
-            return cls(last.model, Pipeline(steps) if steps else None, last.path)
-        if hasattr(estimator, "preparation_"):
-            return cls(estimator.model_, estimator.preparation_, estimator.path_)
-        return cls(estimator)
+        self.view = ModelView.of(estimator)
+        self.model = self.view.final
 
     def part(self, attribute: str, meaning: str) -> Any:
         if (value := getattr(self.model, attribute, None)) is None:
@@ -42,15 +28,11 @@ class Unwrapped:
         return value
 
     def names(self) -> list[str]:
-        if hasattr(self.model, "feature_names_in_"):
-            return list(self.model.feature_names_in_)
-        try:
-            return [str(name) for name in self.preparation.get_feature_names_out()]
-        except AttributeError:
-            return [f"x{column}" for column in range(self.model.n_features_in_)]
+        numbered = [f"x{column}" for column in range(self.model.n_features_in_)]
+        return self.view.feature_names() or numbered
 
     def spreads(self, X: Any) -> Array:
-        prepared = X if self.preparation is None else self.preparation.transform(X)
+        prepared = self.view.design_matrix(X)
         rows: Rows = check_new_rows(self.model, prepared, accept_sparse="csr")
         return column_moments(rows).spread
 

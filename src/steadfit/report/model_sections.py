@@ -5,12 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from steadfit.auto.comparison import Comparison
-from steadfit.auto.scoring import FIGURES, positions
 from steadfit.auto.table_model import TableModel
-from steadfit.auto.wording import counted, listed
+from steadfit.certificates.radius import certify
 from steadfit.errors import InputError
-from steadfit.estimators.certificates import certify
+from steadfit.evaluation.comparison import Comparison
 from steadfit.numerics.arrays import Array
 from steadfit.report.blocks import Block, LeftOut, Section, Table, chart
 from steadfit.report.displays import (
@@ -20,8 +18,10 @@ from steadfit.report.displays import (
     RadiusPathDisplay,
 )
 from steadfit.report.drawing import largest, radius_text
-from steadfit.report.inspection import Unwrapped, telling_radii
+from steadfit.report.inspection import ChartedModel, telling_radii
 from steadfit.report.result_sections import Results
+from steadfit.validation.scoring import FIGURES, positions
+from steadfit.wording import counted, listed
 
 _MOST_BARS, _MOST_TABLE_ROWS, _MOST_TABLE_SCORES = 15, 500, 10
 _FLAT = 0.05  # lengths this close to 1 are no stress worth a chart
@@ -29,7 +29,7 @@ _RARE_ANSWERS = " Yes/no inputs start further left, the more so if one answer is
 
 
 def model_sections(model: TableModel, results: Results) -> Iterator[Section | LeftOut]:
-    fitted = Unwrapped.of(model)
+    fitted = ChartedModel(model)
     if not hasattr(fitted.model, "coef_"):
         yield _metric(model, fitted)
         yield LeftOut(
@@ -46,7 +46,7 @@ def model_sections(model: TableModel, results: Results) -> Iterator[Section | Le
         yield LeftOut("Worst case", str(error))
 
 
-def _coefficients(model: TableModel, fitted: Unwrapped) -> Section | LeftOut:
+def _coefficients(model: TableModel, fitted: ChartedModel) -> Section | LeftOut:
     effects = fitted.effects(model.spreads_)
     names, scores, sizes = fitted.names(), fitted.score_names(), np.abs(effects).max(axis=0)
     if not sizes.any():
@@ -76,7 +76,7 @@ def _coefficients(model: TableModel, fitted: Unwrapped) -> Section | LeftOut:
     return Section("coefficients", "What drives its predictions?", text, blocks)
 
 
-def _coefficient_table(model: TableModel, fitted: Unwrapped, sizes: Array) -> Table:
+def _coefficient_table(model: TableModel, fitted: ChartedModel, sizes: Array) -> Table:
     """All that it takes to work out a prediction by hand."""
     names, scores = fitted.names(), fitted.score_names()
     formulas = [each for encoding in model.preparation_.encodings_ for each in encoding.formulas]
@@ -103,7 +103,7 @@ def _coefficient_table(model: TableModel, fitted: Unwrapped, sizes: Array) -> Ta
     )
 
 
-def _metric(model: TableModel, fitted: Unwrapped) -> Section | LeftOut:
+def _metric(model: TableModel, fitted: ChartedModel) -> Section | LeftOut:
     costs, names = fitted.costs(model.spreads_), fitted.names()
     blocks: list[Block] = []
     text = "A metric is the model's sense of how far apart two rows are. "

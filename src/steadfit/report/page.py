@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from steadfit import __version__
-from steadfit.auto.comparison import Comparison
 from steadfit.auto.methods import METHODS
-from steadfit.auto.scoring import FIGURES
 from steadfit.auto.table_model import TableModel
-from steadfit.auto.wording import counted, listed
+from steadfit.evaluation.comparison import Comparison
 from steadfit.report.blocks import Block, LeftOut, Notes, Section
 from steadfit.report.model_sections import model_sections
 from steadfit.report.result_sections import Results, mistakes_section, results_section
+from steadfit.validation.scoring import FIGURES
+from steadfit.wording import counted, listed
 
 
 @dataclass(frozen=True)

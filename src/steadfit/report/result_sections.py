@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 from sklearn.metrics import confusion_matrix
 
-from steadfit.auto.comparison import Comparison
-from steadfit.auto.evaluation import Evaluation
-from steadfit.auto.scoring import FIGURES, TASK_FIGURES, Figures, Predictions, positions
-from steadfit.auto.tasks import Problem
-from steadfit.auto.verdicts import CONFIDENCE
-from steadfit.auto.wording import class_name, counted
+from steadfit.evaluation.comparison import Comparison
+from steadfit.evaluation.evaluation import Evaluation
+from steadfit.evaluation.verdicts import CONFIDENCE
+from steadfit.preparation.tasks import Problem
 from steadfit.report import charts
 from steadfit.report.blocks import Block, Confusion, Section, Table, chart
+from steadfit.validation.scoring import FIGURES, TASK_FIGURES, Figures, Predictions, positions
+from steadfit.wording import class_name, counted
 
 Results = Comparison | Evaluation
 _LARGEST_GRID, _LARGEST_HALF_GRID, _MOST_LISTED = 14, 7, 10

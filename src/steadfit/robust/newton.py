@@ -85,7 +85,7 @@ class NewtonSystem:
         )
         axes[-2, :penalised] = (norm.shared.T @ contrasts).ravel()
         axes[-1, :penalised] = (norm.slope.T @ contrasts).ravel()
-        axes[-1, head:] = penalty.lean
+        axes[-1, head:] = penalty.extra_gain
         gains = np.concatenate([penalty.s_slope * norm.gains, [-penalty.s_slope, penalty.bend]])
         matrix = (axes.T * gains) @ axes
         if n_scores == 1:
@@ -123,7 +123,7 @@ class NewtonSystem:
             _block_solver(self.design, np.maximum(own, 0.0), ridge)
             for own, ridge in zip(curvature.T, ridges.T, strict=True)
         ]
-        extra_diagonal = np.full(self._n_extra, penalty.bend * penalty.lean**2 + 1e-300)
+        extra_diagonal = np.full(self._n_extra, penalty.bend * penalty.extra_gain**2 + 1e-300)
         if rows.extra_curvature is not None:
             extra_diagonal += rows.extra_curvature.diagonal()
 

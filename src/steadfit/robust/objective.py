@@ -11,7 +11,7 @@ from steadfit.robust.bounds import DualPoint, sensitivity, upper_bound
 from steadfit.robust.design import Design
 from steadfit.robust.losses.base import Expansion, RowLoss
 from steadfit.robust.newton import NewtonSystem
-from steadfit.robust.penalty import Penalty, PenaltyExpansion
+from steadfit.robust.penalty import Penalty, PenaltyExpansion, RidgePenalty
 from steadfit.robust.smoothing import Rounding
 
 _NEGLIGIBLE = 1e-12  # an absolute gap for optima at 0; the losses start near 1
@@ -66,10 +66,12 @@ class Step:
 
 
 class Objective:
-    def __init__(self, design: Design, loss: RowLoss, radius: float) -> None:
+    def __init__(
+        self, design: Design, loss: RowLoss, radius: float, ridge: RidgePenalty | None = None
+    ) -> None:
         self.design, self.loss, self.radius = design, loss, radius
-        self._penalty = Penalty(radius, loss.budget, design.norm)
-        self._contrasts = loss.contrasts()
+        self._penalty = ridge or Penalty(radius, loss.budget, design.norm)
+        self._contrasts = np.eye(loss.n_scores) if ridge else loss.contrasts()
         self._head = (design.n_columns + 1) * loss.n_scores
 
     def split(self, variables: Array) -> tuple[Array, Array]:

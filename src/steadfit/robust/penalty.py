@@ -1,7 +1,6 @@
 """The part of the worst case that depends on the radius and on s, the coefficients' norm."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -29,7 +28,7 @@ class RoundedNorm:
 class PenaltyExpansion:
     """A function f(s, a) of s and of the loss's extra variable a, if the budget gives it one.
 
-    Its Hessian is `bend`·ddᵀ, with d = (1, `lean`).
+    Its Hessian is `bend`·ddᵀ, with d = (1, `extra_gain`).
     """
 
     norm: RoundedNorm
@@ -37,13 +36,7 @@ class PenaltyExpansion:
     s_slope: float
     extra_slope: float = 0.0
     bend: float = 0.0
-    lean: float = 0.0
-
-    @classmethod
-    def ridge(cls, precision: float, shape: tuple[int, int]) -> Self:
-        """The Hessian of precision·‖β‖²/2 alone, for a Newton system with a Gaussian prior."""
-        zeros = np.zeros(shape)
-        return cls(RoundedNorm(0.0, zeros, zeros + 1, zeros, zeros[:, 0], zeros), 0.0, precision)
+    extra_gain: float = 0.0
 
     @property
     def slope(self) -> Array:
@@ -55,8 +48,8 @@ class PenaltyExpansion:
         along = norm.gains * np.einsum("cj,cj->c", norm.axes, contrasts)
         bent = norm.diagonal * contrasts + along[:, None] * norm.axes
         bent -= np.vdot(norm.shared, contrasts) * norm.shared
-        outer = self.bend * float(np.vdot(norm.slope, contrasts) + self.lean * extra.sum())
-        return self.s_slope * bent + outer * norm.slope, self.lean * outer
+        outer = self.bend * float(np.vdot(norm.slope, contrasts) + self.extra_gain * extra.sum())
+        return self.s_slope * bent + outer * norm.slope, self.extra_gain * outer
 
 
 @dataclass(frozen=True)
@@ -86,6 +79,18 @@ class Penalty:
         value = radius * (a + 2 * float(breach.value))
         bend = 2 * radius * float(breach.curvature)
         return PenaltyExpansion(norm, value, rate, radius - rate, bend, -1.0)
+
+
+@dataclass(frozen=True)
+class RidgePenalty:
+    """precision·‖β‖²/2 over all the scores: a Gaussian prior in place of the ball."""
+
+    precision: float
+
+    def expand(self, contrasts: Array, extra: Array, rounding: Rounding) -> PenaltyExpansion:
+        half, zeros = float(np.vdot(contrasts, contrasts)) / 2, np.zeros_like(contrasts)
+        norm = RoundedNorm(half, contrasts, zeros + 1, zeros, zeros[:, 0], zeros)
+        return PenaltyExpansion(norm, self.precision * half, self.precision)
 
 
 def _euclidean(contrasts: Array, width: float) -> RoundedNorm:

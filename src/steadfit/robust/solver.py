@@ -14,6 +14,7 @@ from steadfit.robust.design import Design
 from steadfit.robust.losses.base import Budget, RowLoss
 from steadfit.robust.merging import polish_merged, worth_merging
 from steadfit.robust.objective import Objective, Solution, share_of
+from steadfit.robust.penalty import RidgePenalty
 from steadfit.robust.smoothing import Rounding
 
 _SMOOTH_PATIENCE = 60
@@ -74,6 +75,14 @@ def solve(
     return replace(found, n_iter=spent + found.n_iter)
 
 
+def solve_ridge(
+    design: Design, loss: RowLoss, precision: float, start: Solution, *, tol: float
+) -> Solution:
+    """Minimise a smooth loss plus precision·‖β‖²/2 on the design's own columns, with no proof."""
+    objective = Objective(design, loss, 0.0, RidgePenalty(precision))
+    return _descend(objective, start, tol, _SMOOTH_PATIENCE, prove=False, fresh=True)
+
+
 def _follow(
     objective: Objective, start: Solution | None, tol: float, max_iter: int, prove: bool
 ) -> Solution:
@@ -111,14 +120,19 @@ def _first_step(objective: Objective, null: Solution, dual: DualPoint) -> Soluti
 
 
 def _descend(
-    objective: Objective, start: Solution, tol: float, max_iter: int, prove: bool
+    objective: Objective,
+    start: Solution,
+    tol: float,
+    max_iter: int,
+    prove: bool,
+    fresh: bool = False,
 ) -> Solution:
     """Plain Newton steps. They give up where the objective turns out to have a kink."""
     point = objective.point(start.coefficients, start.extra, Rounding())
     slope = -np.inf
     for n_iter in range(1, max_iter + 1):
         # Only the step that proves the gap needs a fresh Hessian.
-        stale = not prove or -slope > np.sqrt(tol) * point.value
+        stale = not fresh and (not prove or -slope > np.sqrt(tol) * point.value)
         direction, slope = objective.newton_direction(point, stale=stale)
         close = -slope <= share_of(point.value, 3 * tol)
         if close and not prove:

@@ -35,7 +35,7 @@ class Expansion:
     coupling: Array | None = None  # (rows, scores)
     deflation: Array | None = None  # (rows,): v, where vvᵀ comes off the mean's Hessian
     lag: Array | None = None  # (rows,): see `lagged`
-    lean: Array | None = None  # (rows,): the kink lies where score + lean·extra is constant
+    extra_gain: Array | None = None  # (rows,): score + extra_gain·extra is constant at the kink
 
     def lagged(self, weights: Array, duals: Array) -> "Expansion":
         """With the primal-dual curvature: a row whose dual still lies at its kink stays stiff.
@@ -47,10 +47,10 @@ class Expansion:
         trailing = np.clip(self.slope[:, 0] - duals[:, 0], -1.0, 1.0)
         added = np.maximum(trailing * self.lag, 0.0)
         stiffer = replace(self, curvature=self.curvature + added[:, None])
-        if self.lean is None or self.cross is None:
+        if self.extra_gain is None or self.cross is None:
             return stiffer
-        mixed = added * self.lean
-        in_extra = self.extra_curvature + (weights * mixed) @ self.lean
+        mixed = added * self.extra_gain
+        in_extra = self.extra_curvature + (weights * mixed) @ self.extra_gain
         return replace(stiffer, cross=self.cross + mixed[:, None], extra_curvature=in_extra)
 
     def slope_change(self, weights: Array, scores: Array, extra: Array) -> tuple[Array, Array]:

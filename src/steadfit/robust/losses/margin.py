@@ -22,7 +22,7 @@ class _Derivatives:
     mm: Array
     a_ma_aa: tuple[Array, Array, Array] | None = None
     lag: Array | None = None
-    lean: float | None = None
+    extra_gain: float | None = None
 
 
 class MarginLoss(RowLoss):
@@ -75,7 +75,7 @@ class MarginLoss(RowLoss):
             cross,
             extra_curvature,
             lag=None if rows.lag is None else self.signs * rows.lag,
-            lean=None if rows.lean is None else self.signs * rows.lean,
+            extra_gain=None if rows.extra_gain is None else self.signs * rows.extra_gain,
         )
 
 

@@ -1,0 +1,37 @@
+from .auto.models import AutoClassifier as AutoClassifier
+from .auto.models import AutoOrdinalClassifier as AutoOrdinalClassifier
+from .auto.models import AutoRegressor as AutoRegressor
+from .certificates.distance import wasserstein_distance as wasserstein_distance
+from .certificates.radius import Certificate as Certificate
+from .certificates.radius import certify as certify
+from .errors import InputError as InputError
+from .errors import ModelFileError as ModelFileError
+from .errors import SteadfitWarning as SteadfitWarning
+from .errors import TableError as TableError
+from .evaluation.scorers import macro_mean_absolute_rank_error as macro_mean_absolute_rank_error
+from .evaluation.scorers import mean_absolute_rank_error as mean_absolute_rank_error
+from .evaluation.scorers import ordinal_scorer as ordinal_scorer
+from .learners.itml import ITML as ITML
+from .learners.privileged_itml import OrdinalITML as OrdinalITML
+from .learners.privileged_itml import PrivilegedITML as PrivilegedITML
+from .learners.robust_metrics import PairMetric as PairMetric
+from .learners.robust_metrics import TripletMetric as TripletMetric
+from .learners.subspace import PrivilegedSubspace as PrivilegedSubspace
+from .model_files.files import load as load
+from .model_files.files import save as save
+from .models.classifier import WassersteinClassifier as WassersteinClassifier
+from .models.gmlvq import GMLVQ as GMLVQ
+from .models.gmlvq import OrdinalGMLVQ as OrdinalGMLVQ
+from .models.neighbors import OrdinalKNeighbors as OrdinalKNeighbors
+from .models.ordinal import WassersteinOrdinalClassifier as WassersteinOrdinalClassifier
+from .models.regressor import WassersteinRegressor as WassersteinRegressor
+from .preparation.table import TablePreparation as TablePreparation
+from .report.displays import CertificateDisplay as CertificateDisplay
+from .report.displays import CoefficientDisplay as CoefficientDisplay
+from .report.displays import MetricDisplay as MetricDisplay
+from .report.displays import RadiusPathDisplay as RadiusPathDisplay
+from .tables.reading import read_table as read_table
+from .validation.series import GapSplit as GapSplit
+from .validation.series import series_windows as series_windows
+
+__version__: str

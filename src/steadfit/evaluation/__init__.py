@@ -1,0 +1,1 @@
+"""Judging a model: on another table, or against baselines on held-out rows."""

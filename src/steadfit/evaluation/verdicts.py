@@ -1,0 +1,75 @@
+"""Paired differences over repeated splits, and what they allow one to say."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+from scipy import stats
+
+from steadfit.numerics.arrays import Array
+from steadfit.wording import joined
+
+CONFIDENCE = 0.95
+Outcome: TypeAlias = Literal["better", "worse", "unclear"]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The model's figure minus a rival's, and how the model fares."""
+
+    mean: float
+    low: float
+    high: float
+    outcome: Outcome
+
+
+def paired_difference(
+    differences: Array, test_to_train: float, *, higher_is_better: bool
+) -> Difference:
+    """Nadeau and Bengio's corrected t interval.
+
+    Splits share training rows, so their results move together and the usual interval would
+    shrink to nothing with enough repeats. The ratio of test to training rows allows for that.
+    """
+    count, mean = len(differences), float(np.mean(differences))
+    variance = np.var(differences, ddof=1) * (1 / count + test_to_train)
+    margin = float(stats.t.ppf((1 + CONFIDENCE) / 2, count - 1) * np.sqrt(variance))
+    outcome: Outcome = "unclear"
+    if abs(mean) > margin:
+        outcome = "better" if (mean > 0) == higher_is_better else "worse"
+    return Difference(mean, mean - margin, mean + margin, outcome)
+
+
+def baseline_verdict(title: str, figure: str, differences: dict[str, Difference]) -> str:
+    def baselines(outcome: Outcome) -> list[str]:
+        names = {"ridge": "tuned ridge", "l1": "tuned L1"}
+        return [names[key] for key in names if differences[key].outcome == outcome]
+
+    if worse := baselines("worse"):
+        verdict = f"A baseline is better: {title} loses to {joined(worse)} in {figure}."
+    elif level := baselines("unclear"):
+        verdict = (
+            f"A baseline is as good: these rows cannot tell {title} from {joined(level)} in "
+            f"{figure}."
+        )
+    else:
+        verdict = (
+            f"Both baselines are beaten: {title} has a lower {figure} than tuned ridge and L1."
+        )
+    if differences["guess"].outcome != "better":
+        verdict += " The model is not clearly better than a guess that uses no columns."
+    return verdict
+
+
+def privileged_verdict(differences: dict[str, Difference]) -> str:
+    shuffled, without = differences["shuffled"].outcome, differences["unprivileged"].outcome
+    if shuffled == "unclear":
+        return (
+            "The privileged columns do not clearly beat their shuffled control, so these rows "
+            "give no evidence that they help."
+        )
+    if shuffled == "worse":
+        return "The privileged columns do harm: the model is better with them shuffled."
+    if without == "better":
+        return "The privileged columns help: they beat both shuffling them and leaving them out."
+    return "The privileged columns beat their shuffled control, but not leaving them out."

@@ -1,0 +1,1 @@
+"""What a fitted model does: effects, explanations, stress tests and batch checks."""

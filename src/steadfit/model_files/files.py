@@ -1,0 +1,108 @@
+"""Saving and loading fitted estimators, without pickle."""
+
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from steadfit.errors import ModelFileError
+from steadfit.model_files.archive import Archive, write_archive
+from steadfit.model_files.packing import Packer
+from steadfit.model_files.unpacking import unpack
+from steadfit.model_files.upgrades import upgraded
+from steadfit.tables.atomic import replacing
+from steadfit.tables.schema import Schema
+from steadfit.tables.sources import PathLike, as_path, naming_file
+
+
+def save(model: Any, path: PathLike) -> None:
+    """Write a fitted steadfit estimator to a file of JSON and arrays.
+
+    The file appears whole or not at all: if the write fails, an older one stays as it was.
+
+    Parameters
+    ----------
+    model : estimator
+        Any fitted steadfit estimator, or a Pipeline of them.
+    path : str or path
+        Where to write it.
+
+    Raises
+    ------
+    ModelFileError
+        If the model is not fitted, or holds something that is code rather than data.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from steadfit import WassersteinClassifier, load, save
+    >>> model = WassersteinClassifier(radius=0.1).fit([[0], [1], [2], [3]], ["a", "a", "b", "b"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(model, pathlib.Path(folder, "model.steadfit"))
+    ...     load(pathlib.Path(folder, "model.steadfit")).predict([[0], [3]]).tolist()
+    ['a', 'b']
+    """
+    save_with_schema(model, None, path)
+
+
+def load(path: PathLike) -> Any:
+    """Read the estimator that `save` or `steadfit fit` wrote. No code is ever run from the file.
+
+    Parameters
+    ----------
+    path : str or path
+        The model file.
+
+    Returns
+    -------
+    estimator
+        Fitted and ready to predict. One from `steadfit fit` takes a raw data frame.
+
+    Raises
+    ------
+    ModelFileError
+        If the file is damaged, is not a model file, or comes from a newer release.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from steadfit import WassersteinRegressor, load, save
+    >>> model = WassersteinRegressor(radius=0.1).fit([[0], [1], [2], [3]], [0.1, 0.9, 2.2, 2.9])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(model, pathlib.Path(folder, "model.steadfit"))
+    ...     load(pathlib.Path(folder, "model.steadfit"))
+    WassersteinRegressor(radius=0.1)
+    """
+    return load_with_schema(path)[0]
+
+
+def save_with_schema(model: Any, schema: Schema | None, path: PathLike) -> None:
+    if not isinstance(model, BaseEstimator):
+        raise ModelFileError(
+            f"save(model, path) needs an estimator first; got a {type(model).__name__}."
+        )
+    try:
+        check_is_fitted(model)
+    except NotFittedError as error:
+        raise ModelFileError(f"This {type(model).__name__} is not fitted yet.") from error
+    packer = Packer()
+    document = {"model": packer.pack(model, "model"), "schema": packer.pack(schema, "schema")}
+    with replacing(path) as file:
+        write_archive(file, document, packer.arrays)
+
+
+def load_with_schema(path: PathLike) -> tuple[Any, Schema | None]:
+    with naming_file(path, ModelFileError), as_path(path).open("rb") as file:
+        try:
+            archive = Archive(file)
+            parts = [archive.document["model"], archive.document["schema"]]
+            model, schema = unpack(upgraded(parts, archive.document["format"]), archive.array_at)
+            if not isinstance(model, BaseEstimator) or not isinstance(schema, Schema | None):
+                raise ValueError("it holds no estimator")
+            check_is_fitted(model)
+        except ModelFileError:
+            raise
+        except Exception as error:  # zip, JSON, NumPy and constructors each have their own
+            raise ModelFileError(f"The model file is damaged or cut short ({error}).") from error
+    return model, schema

@@ -1,0 +1,1 @@
+"""The scikit-learn models: validation and bookkeeping around the maths."""

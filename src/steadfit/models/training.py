@@ -1,0 +1,65 @@
+"""The rows of one fit, and the problem that they pose to the solver."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from steadfit.geometry.mahalanobis import Mahalanobis
+from steadfit.numerics.arrays import Array, Rows
+from steadfit.robust.design import Design
+from steadfit.robust.losses.base import RowLoss
+from steadfit.robust.objective import Solution
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRows:
+    X: Rows
+    y: Array  # the user's own labels or values
+    target: Array  # values, or integer codes in the order that the loss needs
+    weights: Array  # sample weight times class weight
+    counts: Array  # how many observations each row stands for
+    privileged: Array | None
+
+    @property
+    def masses(self) -> Array:
+        """The centre of the ball."""
+        return np.asarray(self.weights / self.weights.sum())
+
+    def take(self, rows: Array) -> Self:
+        """Those of the given rows that have any weight."""
+        rows = rows[self.weights[rows] > 0]
+        if len(rows) == len(self.y) and (rows == np.arange(len(rows))).all():
+            return self
+        privileged = None if self.privileged is None else self.privileged[rows]
+        columns = self.X, self.y, self.target, self.weights, self.counts
+        X, y, target, weights, counts = (column[rows] for column in columns)
+        return type(self)(X, y, target, weights, counts, privileged)
+
+
+@dataclass(frozen=True, eq=False)
+class LinearFit:
+    """A model in the units of the X and y given."""
+
+    coefficients: Array  # (scores, columns)
+    intercepts: Array
+    extra: Array
+    codes: Array | None  # the class codes that it was trained on
+
+    def scores(self, X: Rows) -> Array:
+        return np.asarray(X @ self.coefficients.T + self.intercepts)
+
+
+@dataclass(frozen=True, eq=False)
+class PosedProblem:
+    metric: Mahalanobis
+    design: Design
+    loss: RowLoss
+    codes: Array | None
+
+    def restore(self, solution: Solution) -> LinearFit:
+        coefficients, intercepts = self.design.restore(solution.coefficients)
+        origin, unit = self.loss.score_origin, self.loss.score_unit
+        return LinearFit(
+            unit * coefficients, origin + unit * intercepts, solution.extra, self.codes
+        )

@@ -1,0 +1,230 @@
+"""How one column of a table becomes model inputs, and how that is learned from training rows."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from steadfit.errors import InputError, warn
+from steadfit.geometry.columns import column_moments
+from steadfit.numerics.arrays import Array
+from steadfit.tables.cells import category_names, read_days, read_numbers
+
+MOST_CATEGORIES = 1_000
+
+_MISSING_CODES = (-999.0, -9999.0, -99999.0)
+_YES_OR_NO = "1 if so, else 0"
+_FEWEST_FLAGGED = 3
+_WIDTHS = np.array([2.0, 1.0, 0.5])  # in quartile ranges
+_MOST_JUDGED = 2_000
+# How far past the training range a new value may go, as a share of that range.
+_MARGIN, _UNTAMED_MARGIN = 0.25, 1.0
+_NOTABLE_SHARE, _NOTABLE_CUT = 0.25, 3.0  # of the rows; in standard deviations
+
+
+@dataclass(frozen=True, eq=False)
+class NumberEncoding:
+    """Fill the gaps, tame the tails, cap far-out values and standardise."""
+
+    name: str
+    is_date: bool
+    missing_codes: tuple[float, ...]
+    median: float
+    width: float | None  # of the arcsinh around the median; None leaves the tails alone
+    two_valued: bool  # then the output is 0 or 1, not standardised
+    flags_missing: bool
+    limits: tuple[float, float] = (-np.inf, np.inf)  # this and the rest apply after taming
+    offset: float = 0.0
+    scale: float = 1.0
+
+    @classmethod
+    def learn(cls, name: str, numbers: Array, *, is_date: bool, tame: bool) -> Self:
+        """`numbers` holds at least one that is not NaN."""
+        _refuse_infinity(name, numbers)
+        codes = missing_codes_of(numbers[~np.isnan(numbers)])
+        known = np.sort(numbers[~(np.isnan(numbers) | np.isin(numbers, codes))])
+        low, median, high = float(known[0]), float(np.median(known)), float(known[-1])
+        flags = min(len(known), len(numbers) - len(known)) >= _FEWEST_FLAGGED
+        if not ((known > low) & (known < high)).any():
+            mean, step = float(known.mean()), high - low
+            limits = (low - mean, high - mean)
+            return cls(name, is_date, codes, mean, None, True, flags, limits, limits[0], step)
+        draft = cls(
+            name, is_date, codes, median, _width(known - median) if tame else None, False, flags
+        )
+        tamed = draft._tame(np.pad(known, (0, len(numbers) - len(known)), constant_values=median))
+        reach = np.abs(tamed).max()  # dividing by it first keeps the squares in range
+        moments = column_moments(tamed[:, None] / reach)
+        margin = (_MARGIN if tame else _UNTAMED_MARGIN) * np.ptp(tamed)
+        return replace(
+            draft,
+            limits=(float(tamed.min() - margin), float(tamed.max() + margin)),
+            offset=float(reach * moments.mean[0]),
+            scale=float(reach * moments.scale[0]),
+        )
+
+    @property
+    def varies(self) -> bool:
+        return self.scale > 0
+
+    @property
+    def outputs(self) -> list[str]:
+        return [self.name] * self.varies + [f"{self.name} is missing"] * self.flags_missing
+
+    @property
+    def indicators(self) -> list[bool]:
+        return [self.two_valued] * self.varies + [True] * self.flags_missing
+
+    @property
+    def formulas(self) -> list[str]:
+        """Each output in terms of the column's value x."""
+        centred = _minus("x", self.median)
+        if self.width is None:
+            inner = _minus("x", self.median + self.offset)
+        else:
+            inner = _minus(f"arcsinh(({centred}) / {self.width:.6g})", self.offset)
+        formula = f"({inner}) / {self.scale:.6g}" + ", x in days since 1970" * self.is_date
+        return [formula] * self.varies + [_YES_OR_NO] * self.flags_missing
+
+    def read(self, values: Array) -> Array:
+        """The cells as floats in the column's own units (days for dates); NaN if missing."""
+        numbers, unread = (read_days if self.is_date else read_numbers)(values)
+        _refuse_infinity(self.name, numbers)
+        if unread.any():
+            self._report_unread(values, unread, alone=bool(np.isnan(numbers).all()))
+        return np.where(np.isin(numbers, self.missing_codes), np.nan, numbers)
+
+    def encode(self, numbers: Array) -> Array:
+        """The outputs for what `read` gave."""
+        missing = np.isnan(numbers)
+        tamed = np.clip(self._tame(np.where(missing, self.median, numbers)), *self.limits)
+        outputs = [(tamed - self.offset) / self.scale] if self.varies else []
+        return np.column_stack(outputs + [missing] * self.flags_missing).astype(float, copy=False)
+
+    def decode(self, output: Array) -> Array:
+        """The numbers whose first output this is."""
+        tamed = output * self.scale + self.offset
+        return self.median + (tamed if self.width is None else self.width * np.sinh(tamed))
+
+    def caps_much(self, numbers: Array) -> bool:
+        """Whether the cap changes many rows, or one by far."""
+        free = self._tame(np.where(np.isnan(numbers), self.median, numbers))
+        cuts = np.abs(free - np.clip(free, *self.limits))
+        far = self.scale * (1 if self.two_valued else _NOTABLE_CUT)
+        return bool(self.varies and (cuts.max() >= far or np.mean(cuts > 0) > _NOTABLE_SHARE))
+
+    def _tame(self, numbers: Array) -> Array:
+        with np.errstate(over="ignore"):  # the limits catch what overflows
+            centred = numbers - self.median
+            return centred if self.width is None else np.arcsinh(centred / self.width)
+
+    def _report_unread(self, values: Array, unread: Array, *, alone: bool) -> None:
+        row = int(np.argmax(unread))
+        kind = "dates, written year first" if self.is_date else "numbers"
+        found = f"Column {self.name!r} should hold {kind}, but row {row} holds {values[row]!r}"
+        if alone:
+            raise InputError(f"{found}.")
+        warn(f"{found}; {unread.sum()} such cell(s) count as missing.")
+
+
+@dataclass(frozen=True, eq=False)
+class CategoryEncoding:
+    """One 0/1 output a category. A rare or new category gets the training shares of the others."""
+
+    name: str
+    categories: tuple[str, ...]  # those with two rows or more; '' stands for a missing cell
+    shares: Array
+    rare: tuple[str, ...]
+
+    @classmethod
+    def learn(cls, name: str, values: Array) -> Self:
+        codes, names = category_names(values)
+        distinct, merged = np.unique(np.array(names, dtype=object), return_inverse=True)
+        counts = np.bincount(merged[codes], minlength=len(distinct))
+        common = counts > 1
+        shares = counts[common] / max(counts[common].sum(), 1)
+        return cls(name, tuple(distinct[common]), shares, tuple(distinct[counts == 1]))
+
+    @property
+    def outputs(self) -> list[str]:
+        return [
+            f"{self.name} = {category}" if category else f"{self.name} is missing"
+            for category in self.categories[self._first_output :]
+        ]
+
+    @property
+    def indicators(self) -> list[bool]:
+        return [True] * len(self.outputs)
+
+    @property
+    def formulas(self) -> list[str]:
+        return [_YES_OR_NO] * len(self.outputs)
+
+    @property
+    def _first_output(self) -> int:
+        """Of two categories, the second says it all."""
+        return int(len(self.categories) <= 2)
+
+    def read(self, values: Array) -> Array:
+        """Each cell under its training spelling; '' if missing, and as written if new."""
+        codes, names = category_names(values)
+        known = {"", *self.rare, *self.categories}
+        # Letter case is forgiven, unless it tells training categories apart, as in AA and Aa.
+        spellings = Counter(name.casefold() for name in known)
+        loose = {name.casefold(): name for name in known if spellings[name.casefold()] == 1}
+        names = [name if name in known else loose.get(name.casefold(), name) for name in names]
+        if new := [name for name in names if name not in known]:
+            warn(
+                f"Column {self.name!r} holds {len(new)} value(s) not seen in training, such as "
+                f"{new[0]!r}; they count as an average category."
+            )
+        return np.array(names, dtype=object)[codes]
+
+    def encode(self, names: Array) -> Array:
+        """The outputs for what `read` gave."""
+        rows = pd.Index(self.categories, dtype=object).get_indexer(names)  # −1 is the average
+        return np.vstack([np.eye(len(self.categories)), self.shares])[rows, self._first_output :]
+
+
+def _minus(term: str, number: float) -> str:
+    return f"{term} {'−' if number >= 0 else '+'} {abs(number):.6g}"
+
+
+def _refuse_infinity(name: str, numbers: Array) -> None:
+    if (infinite := np.isinf(numbers)).any():
+        raise InputError(
+            f"Column {name!r} holds infinity at row {np.argmax(infinite)}; leave the cell empty "
+            "or give a number."
+        )
+
+
+def missing_codes_of(numbers: Array) -> tuple[float, ...]:
+    """The usual codes for 'not measured' that could not be values of this column."""
+    others = numbers[~np.isin(numbers, _MISSING_CODES)]
+    if len(others) == 0:
+        return ()
+    low, high = float(others.min()), float(others.max())
+    floor = low - (high - low)
+    if low >= 0 or np.quantile(others, 0.02) >= 0:  # a long upper tail says nothing of the lower
+        floor = max(floor, 10 * min(low, 0.0))
+    return tuple(code for code in _MISSING_CODES if code < floor)
+
+
+def _width(centred: Array) -> float | None:
+    """The arcsinh width that makes sorted values most nearly normal, if any is needed."""
+    sample = centred[:: -(-len(centred) // _MOST_JUDGED)]
+    lower, upper = np.quantile(centred, [0.25, 0.75])
+    unit = upper - lower if upper > lower else np.median(np.abs(centred[centred != 0]))
+    if np.ptp(sample) == 0:
+        return float(unit)
+    with np.errstate(over="ignore", invalid="ignore"):
+        sample = sample / unit
+        stretched = sample / _WIDTHS[:, None]
+        # Minus the normal log-likelihood of a row, with the Jacobian of the change of variable.
+        misfit = np.log(np.arcsinh(stretched).std(axis=1) * _WIDTHS)
+        misfit += np.log(np.hypot(1, stretched)).mean(axis=1)
+        if np.log(sample.std()) <= misfit.min():
+            return None
+    return float(unit * _WIDTHS[misfit.argmin()])

@@ -1,0 +1,274 @@
+"""Giving each column of a table its role, and naming the task that the target poses."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from steadfit.errors import InputError
+from steadfit.numerics.arrays import Array
+from steadfit.preparation.suspicions import coded_targets, copies_of_target
+from steadfit.validation.checks import check_choice
+from steadfit.validation.targets import TASKS, Task, stated_levels
+from steadfit.wording import counted, listed
+
+MOST_INFERRED_LEVELS = 10
+MOST_CLASSES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Rows that all have a target, with the columns sorted by role."""
+
+    features: pd.DataFrame
+    target: pd.Series
+    task: Task
+    levels: list[Any] | None = None  # lowest first; for ordinal tasks only
+    privileged: pd.DataFrame | None = None
+    groups: pd.Series | None = None
+    notes: tuple[str, ...] = ()  # what was decided or left out; the task comes first
+
+    def rows(self, positions: Array) -> "Problem":
+        return replace(
+            self,
+            features=self.features.iloc[positions],
+            target=self.target.iloc[positions],
+            privileged=None if self.privileged is None else self.privileged.iloc[positions],
+            groups=None if self.groups is None else self.groups.iloc[positions],
+        )
+
+
+def make_problem(
+    frame: pd.DataFrame,
+    target: Hashable,
+    *,
+    task: str | None = None,
+    levels: Sequence[Any] | None = None,
+    privileged: Sequence[Hashable] = (),
+    group: Hashable | None = None,
+    ignore: Sequence[Hashable] = (),
+) -> Problem:
+    """Split `frame` by role. `levels` may spell numbers as text, as a command line does.
+
+    >>> frame = pd.DataFrame({"dose": [1, 2, 3, 4, 5], "pain": [3, 1, None, 2, 1]})
+    >>> problem = make_problem(frame, "pain")
+    >>> problem.task, problem.levels, problem.notes[1]
+    ('ordinal', [1, 2, 3], "Left out 1 row with no value for 'pain'.")
+    """
+    roles = {
+        "the target": [target],
+        "privileged": list(privileged),
+        "the group": [] if group is None else [group],
+        "ignored": list(ignore),
+    }
+    taken = _check_roles(frame, roles)
+    frame, notes = rows_with_target(frame, target)
+    if len(taken) == frame.shape[1]:
+        raise InputError("No column is left to predict from.")
+    stated = stated_levels(None if levels is None else list(levels), frame[target])
+    labels = plain_labels(frame[target])
+    chosen, reason = _choose_task(labels, task, has_order=stated is not None)
+    if levels is not None and chosen != "ordinal":
+        raise InputError(f"Levels belong to an ordinal task, but the task is {chosen}.")
+    order = _ordered_levels(labels, stated) if chosen == "ordinal" else None
+    if chosen == "regression":
+        labels = numeric_target(labels)
+    elif labels.dtype.kind == "f":  # scikit-learn reads fractions as quantities, never as classes
+        labels, order = labels.map(label_text), order and [label_text(level) for level in order]
+    if ignore:
+        notes.append(f"Ignored {listed(ignore)}, as asked.")
+    features = frame.drop(columns=taken)
+    notes += coded_targets(frame[target])
+    notes += copies_of_target(features, labels, is_amount=chosen == "regression")
+    return Problem(
+        features=features,
+        target=labels,
+        task=chosen,
+        levels=order,
+        privileged=frame[list(privileged)] if len(privileged) else None,
+        groups=None if group is None else _checked_groups(frame[group]),
+        notes=(_statement(labels, chosen, order, reason), *notes),
+    )
+
+
+def rows_with_target(frame: pd.DataFrame, target: Hashable) -> tuple[pd.DataFrame, list[str]]:
+    require_column(frame, target, "the target")
+    missing = frame[target].isna()
+    if missing.all():
+        raise InputError(f"The target {target!r} has no values.")
+    if not missing.any():
+        return frame, []
+    note = f"Left out {counted(int(missing.sum()), 'row')} with no value for {target!r}."
+    return frame[~missing], [note]
+
+
+def require_column(frame: pd.DataFrame, name: Hashable, role: str) -> None:
+    count = list(frame.columns).count(name)
+    if count > 1:
+        raise InputError(f"The table has {count} columns named {name!r}.")
+    if count == 0:
+        folded = {str(column).casefold(): column for column in frame.columns}
+        close = get_close_matches(str(name).casefold(), folded, n=1)
+        hint = f"Did you mean {folded[close[0]]!r}? " if close else ""
+        raise InputError(
+            f"The table has no column {name!r} (named as {role}). {hint}"
+            f"Its columns are {listed(frame.columns, 40)}."
+        )
+
+
+def plain_labels(column: pd.Series) -> pd.Series:
+    """A column without gaps as booleans, integers (if all are whole), floats or text."""
+    values = column.astype(object).infer_objects()
+    if types.is_datetime64_any_dtype(values) or types.is_timedelta64_dtype(values):
+        raise InputError(f"The target {column.name!r} holds dates or times; give it as numbers.")
+    if values.dtype.kind == "f":
+        if not np.isfinite(values).all():
+            raise InputError(f"The target {column.name!r} holds an infinite value.")
+        whole = (values == values.round()).all() and values.abs().max() < 2**53
+        return values.astype(np.int64) if whole else values
+    return values if values.dtype.kind in "biu" else values.map(str).astype(object)
+
+
+def numeric_target(labels: pd.Series) -> pd.Series:
+    numbers = pd.to_numeric(labels, errors="coerce").astype(float)
+    if not (finite := np.isfinite(numbers)).all():
+        raise InputError(
+            f"Regression needs numbers, but the target {labels.name!r} holds "
+            f"{labels[~finite].iloc[0]!r}."
+        )
+    return numbers
+
+
+def label_text(label: object) -> str:
+    return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
+
+
+def respelled(labels: Sequence[Any], known: Sequence[Any]) -> list[Any]:
+    """Each label as `known` spells it, if it differs only in case, spaces or number form."""
+    exact = {label_text(label): label for label in known}
+    loose = {_loosely(label): label for label in known}
+    return [exact.get(label_text(label), loose.get(_loosely(label), label)) for label in labels]
+
+
+def _loosely(label: object) -> float | str:
+    number, text = _as_number(label), str(label).strip().casefold()
+    return {"false": 0, "true": 1}.get(text, text) if number is None else number
+
+
+def _as_number(label: Any) -> float | None:
+    try:
+        number = float(label)
+    except (TypeError, ValueError):
+        return None
+    if not np.isfinite(number):
+        return None
+    return int(number) if number.is_integer() else number
+
+
+def _check_roles(frame: pd.DataFrame, roles: dict[str, list[Hashable]]) -> list[Hashable]:
+    taken: dict[Hashable, str] = {}
+    for role, names in roles.items():
+        for name in names:
+            require_column(frame, name, role)
+            if name in taken:
+                raise InputError(f"Column {name!r} is named twice: as {taken[name]} and as {role}.")
+            taken[name] = role
+    return list(taken)
+
+
+def _choose_task(labels: pd.Series, asked: str | None, *, has_order: bool) -> tuple[Task, str]:
+    name, n_values = labels.name, labels.nunique()
+    if n_values < 2:
+        raise InputError(
+            f"The target {name!r} has one value only ({labels.tolist()[0]!r}); at least two are "
+            "needed."
+        )
+    if asked is None:
+        task, reason = _infer_task(labels, has_order)
+    else:
+        check_choice("task", asked, TASKS)
+        task, reason = next(known for known in TASKS if known == asked), ""
+    if task == "binary" and n_values > 2:
+        raise InputError(
+            f"A binary task needs two classes, but {name!r} has {n_values:,}: "
+            f"{listed(sorted(set(labels.tolist())))}."
+        )
+    if task != "regression" and (n_values > MOST_CLASSES or n_values == len(labels)):
+        raise InputError(
+            f"The target {name!r} has {n_values:,} different values in {len(labels):,} rows. "
+            f"Classes must repeat, and there may be at most {MOST_CLASSES}; a quantity needs "
+            "regression."
+        )
+    return task, reason
+
+
+def _infer_task(labels: pd.Series, has_order: bool) -> tuple[Task, str]:
+    n_values = labels.nunique()
+    if has_order:
+        return "ordinal", ""
+    if n_values == 2:
+        return "binary", ""
+    if labels.dtype == object:
+        return "multiclass", "If they have an order, state the levels."
+    if labels.dtype.kind in "iu" and n_values <= MOST_INFERRED_LEVELS and n_values < len(labels):
+        return (
+            "ordinal",
+            "If these numbers are only names, or are amounts, set the task to multiclass or "
+            "regression.",
+        )
+    return "regression", ""
+
+
+def _ordered_levels(labels: pd.Series, stated: Any) -> list[Any]:
+    present = sorted(set(labels.tolist()))
+    if stated is None:
+        if labels.dtype == object:
+            raise InputError(
+                f"The order of {listed(present)} in {labels.name!r} is not known. State the "
+                "levels, lowest first (--levels low,mid,high)."
+            )
+        return present
+    levels = respelled(stated, present)
+    if labels.dtype == object:
+        levels = [str(level) for level in levels]
+    elif labels.dtype.kind != "b":
+        levels = [_as_number(level) for level in levels]
+        if None in levels:
+            raise InputError(
+                f"The target {labels.name!r} holds numbers ({listed(present)}), but the level "
+                f"{stated[levels.index(None)]!r} is not one."
+            )
+    if len(set(levels)) < len(levels):
+        raise InputError(f"The levels name a label twice: {listed(stated, 40)}.")
+    if unnamed := [label for label in present if label not in levels]:
+        raise InputError(
+            f"The target {labels.name!r} holds {listed(unnamed)}, which the levels "
+            f"({listed(stated, 40)}) do not name."
+        )
+    return levels
+
+
+def _checked_groups(groups: pd.Series) -> pd.Series:
+    if missing := int(groups.isna().sum()):
+        raise InputError(
+            f"The group column {groups.name!r} is empty in {counted(missing, 'row')}; every row "
+            "needs a group."
+        )
+    if groups.nunique() < 2:
+        raise InputError(f"The group column {groups.name!r} has one value; two are needed.")
+    return groups if types.is_numeric_dtype(groups) else groups.astype(object).map(str)
+
+
+def _statement(labels: pd.Series, task: Task, levels: list[Any] | None, reason: str) -> str:
+    if task == "regression":
+        holds = f"numbers from {labels.min():g} to {labels.max():g}"
+    elif levels is not None:
+        holds = f"{len(levels)} ordered levels, {' < '.join(map(str, levels))}"
+    else:
+        classes = sorted(set(labels.tolist()))
+        holds = f"{len(classes)} classes, {listed(classes)}"
+    return f"The task is {task}: {labels.name!r} holds {holds}. {reason}".rstrip()

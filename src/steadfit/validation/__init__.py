@@ -1,0 +1,1 @@
+"""Checks of parameters and targets, folds, and the figures that score predictions."""

@@ -1,0 +1,92 @@
+"""Class labels as integer codes, and ordered classes as ranks."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.multiclass import type_of_target
+
+from steadfit.errors import InputError
+from steadfit.numerics.arrays import Array
+from steadfit.validation.checks import as_input_error
+
+Task: TypeAlias = Literal["binary", "multiclass", "ordinal", "regression"]
+TASKS: tuple[Task, ...] = get_args(Task)
+
+
+@dataclass(frozen=True, eq=False)
+class OrderedClasses:
+    classes: Array  # the labels that occur, sorted as scikit-learn expects
+    levels: Array  # every stated level, lowest first, whether or not it occurs
+    codes: Array  # each row's position in `classes`
+    class_ranks: Array  # each class's position in `levels`
+
+    @property
+    def ranks(self) -> Array:
+        """Each row's position in `levels`."""
+        return np.asarray(self.class_ranks[self.codes])
+
+
+def encode_classes(y: Array, *, allow_fractions: bool = False) -> tuple[Array, Array]:
+    """The sorted classes, of which there are at least two, and each row's position among them."""
+    try:
+        classes, codes = np.unique(y, return_inverse=True)
+    except TypeError as error:
+        raise InputError("The target mixes text and numbers; use one or the other.") from error
+    with as_input_error():
+        plain = classes.dtype.kind in "biuU"
+        # Repeating the classes keeps scikit-learn from warning that they are all different.
+        kind = "multiclass" if plain else type_of_target(np.tile(classes, 3))
+    if kind not in {"binary", "multiclass"} and not (allow_fractions and kind == "continuous"):
+        raise InputError(
+            f"Unknown label type: {kind}. Classes must be whole numbers, booleans or text; a "
+            "continuous target needs a regressor."
+        )
+    if len(classes) < 2:
+        raise InputError(
+            f"The target has one class only ({classes.tolist()[0]!r}); at least two are needed."
+        )
+    return classes, codes
+
+
+def stated_levels(levels: ArrayLike | None, y: Any) -> ArrayLike | None:
+    """`levels` if given, else the order of an ordered Categorical or Enum.
+
+    Call this on the target as the user gave it; validation turns that into a plain array.
+    """
+    if levels is not None:
+        return levels
+    dtype = getattr(y, "dtype", None)
+    if dtype is not None and (getattr(dtype, "ordered", False) or type(dtype).__name__ == "Enum"):
+        return list(dtype.categories)
+    return None
+
+
+def encode_levels(y: Array, levels: ArrayLike | None) -> OrderedClasses:
+    """Rank the classes by `levels`, or by value if they are numbers."""
+    classes, codes = encode_classes(y, allow_fractions=levels is not None)
+    if levels is None:
+        if classes.dtype.kind not in "biuf":
+            raise InputError(
+                f"The order of the labels {classes.tolist()} is not known. Pass levels=[lowest, "
+                "..., highest], or an ordered Categorical."
+            )
+        return OrderedClasses(classes, classes, codes, np.arange(len(classes)))
+    ordered = np.asarray(levels)
+    return OrderedClasses(classes, ordered, codes, positions_in(ordered, classes, "levels"))
+
+
+def positions_in(known: Array, labels: Array, name: str) -> Array:
+    """Where each label stands in `known`; `name` says what `known` is, for the error."""
+    if known.ndim != 1:
+        raise InputError(f"{name} must be a list of labels; got {known.tolist()!r}.")
+    position = {label: index for index, label in enumerate(known.tolist())}
+    if len(position) < len(known):
+        raise InputError(f"{name} names a label twice: {known.tolist()}.")
+    try:
+        return np.array([position[label] for label in labels.tolist()], dtype=np.intp)
+    except KeyError as error:
+        raise InputError(
+            f"The label {error.args[0]!r} is not among {name}: {known.tolist()}."
+        ) from error

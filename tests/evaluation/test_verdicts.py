@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+from steadfit.evaluation.verdicts import (
+    Difference,
+    baseline_verdict,
+    paired_difference,
+    privileged_verdict,
+)
+
+
+def test_the_interval_is_the_corrected_t_interval():
+    # Variance 2.5, times (1/5 + 1/4); the t quantile for 4 degrees of freedom is 2.7764.
+    difference = paired_difference(np.arange(1.0, 6), 0.25, higher_is_better=False)
+    assert difference.high - difference.mean == pytest.approx(2.7764 * np.sqrt(1.125), rel=1e-4)
+    assert (difference.mean, difference.outcome) == (3.0, "worse")
+    assert paired_difference(np.arange(1.0, 6), 0.25, higher_is_better=True).outcome == "better"
+
+
+def test_repeats_alone_cannot_make_a_difference_clear():
+    differences = np.tile([-0.5, 1.5], 500)
+    assert paired_difference(differences, 0.25, higher_is_better=False).outcome == "unclear"
+    assert paired_difference(differences, 0.0, higher_is_better=False).outcome == "worse"
+
+
+def test_identical_results_are_a_tie():
+    assert paired_difference(np.zeros(5), 0.25, higher_is_better=False).outcome == "unclear"
+
+
+def outcomes(**named):
+    return {key: Difference(0, 0, 0, outcome) for key, outcome in named.items()}
+
+
+@pytest.mark.parametrize(
+    ("ridge", "l1", "guess", "words"),
+    [
+        ("better", "better", "better", "Both baselines are beaten"),
+        ("better", "unclear", "better", "as good: these rows cannot tell M from tuned L1 in"),
+        ("worse", "unclear", "better", "A baseline is better: M loses to tuned ridge in"),
+        ("unclear", "unclear", "unclear", "not clearly better than a guess"),
+    ],
+)
+def test_the_verdict_on_baselines(ridge, l1, guess, words):
+    assert words in baseline_verdict("M", "loss", outcomes(ridge=ridge, l1=l1, guess=guess))
+
+
+@pytest.mark.parametrize(
+    ("shuffled", "unprivileged", "words"),
+    [
+        ("better", "better", "columns help"),
+        ("better", "unclear", "but not leaving them out"),
+        ("unclear", "better", "no evidence"),
+        ("worse", "worse", "do harm"),
+    ],
+)
+def test_the_verdict_on_privileged_columns(shuffled, unprivileged, words):
+    assert words in privileged_verdict(outcomes(shuffled=shuffled, unprivileged=unprivileged))

@@ -1,0 +1,38 @@
+"""A program written against a release keeps working: names, arguments, defaults and flags."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.interface import command_interface, python_interface
+
+RELEASES = Path(__file__).parent / "releases"
+
+
+def recorded(kind):
+    paths = sorted(RELEASES.glob(f"*-{kind}.json"))
+    assert paths
+    return [pytest.param(json.loads(path.read_text("utf-8")), id=path.stem) for path in paths]
+
+
+@pytest.mark.parametrize("released", recorded("python"))
+def test_every_released_call_still_binds(released):
+    today = python_interface()
+    assert released.keys() - today.keys() == set()
+    for name, parameters in released.items():
+        positional = [each for each in parameters if each[1] != "KEYWORD_ONLY"]
+        now = {each[0]: each for each in today[name]}
+        assert [each[:2] for each in today[name][: len(positional)]] == [p[:2] for p in positional]
+        for argument, _, default in parameters:
+            assert default in (None, now.pop(argument)[2]), (name, argument)
+        assert all(default is not None for _, _, default in now.values()), name
+
+
+@pytest.mark.parametrize("released", recorded("commands"))
+def test_every_released_flag_keeps_its_default(released):
+    today = command_interface()
+    assert {flag: today.get(flag) for flag in released} == released
+    commands = {flag.split()[0] for flag in released}
+    added = [flag for flag in today.keys() - released if flag.split()[0] in commands]
+    assert [flag for flag in added if today[flag][0]] == []
