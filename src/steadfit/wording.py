@@ -1,6 +1,19 @@
 """Small pieces of English that notes, verdicts and reports share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+
+option_style: ContextVar[Callable[[str, object], str]] = ContextVar("option_style")
+
+
+def option(name: str, value: object = None) -> str:
+    """An option for a message, as this user types it: `skip_rows=2`, or a flag under `cli`.
+
+    Give its Python name and value. The command line sets `option_style` while a command runs.
+    """
+    if style := option_style.get(None):
+        return style(name, value)
+    return name if value is None else f"{name}={value!r}"
 
 
 def counted(number: int, noun: str) -> str:

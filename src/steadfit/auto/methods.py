@@ -18,7 +18,7 @@ from steadfit.models.ordinal import WassersteinOrdinalClassifier
 from steadfit.models.regressor import WassersteinRegressor
 from steadfit.validation.checks import check_choice
 from steadfit.validation.targets import TASKS, Task
-from steadfit.wording import joined
+from steadfit.wording import joined, option
 
 Factory = Callable[..., Any]
 
@@ -151,8 +151,8 @@ def check_method(name: str, task: Task, *, privileged: bool, grouped: bool) -> l
         )
     if method.without_privileged and not privileged:
         raise InputError(
-            f"The method {name} learns from privileged columns. Name them (--privileged A,B), or "
-            f"use {method.without_privileged}."
+            f"The method {name} learns from privileged columns. Name them "
+            f"({option('privileged', ['A', 'B'])}), or use {method.without_privileged}."
         )
     if privileged and not uses_privileged(name):
         able = [o for o in METHODS if uses_privileged(o) and task in METHODS[o].models]

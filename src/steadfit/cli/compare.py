@@ -1,7 +1,8 @@
 """steadfit compare"""
 
 from steadfit.cli.console import say_notes
-from steadfit.cli.flags import Json, MethodFlags, ProblemFlags, Report, TablePath, TrainingFileFlags
+from steadfit.cli.file_flags import TrainingFileFlags
+from steadfit.cli.flags import Json, MethodFlags, ProblemFlags, Report, TablePath
 
 
 def compare(

@@ -1,6 +1,7 @@
 """Notes and progress, which go to stderr so that stdout holds only results."""
 
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -23,6 +24,17 @@ def say_notes(notes: Iterable[str]) -> None:
 def printable(text: str) -> str:
     """Text from a user's file must not be able to steer the terminal."""
     return _CONTROL.sub("?", text)
+
+
+def as_flag(name: str, value: object) -> str:
+    """How the command line spells what `wording.option` is given."""
+    flag = f"--{'no-' if value is False else ''}{name.replace('_', '-')}"
+    if value is None or isinstance(value, bool):
+        return flag
+    items = value if isinstance(value, list) else [value]
+    text = ",".join(map(str, items))
+    joint = "=" if isinstance(items[0], int) and items[0] < 0 else " "
+    return flag + joint + (f"'{text}'" if text in (".", ",") else shlex.quote(text))
 
 
 @contextmanager

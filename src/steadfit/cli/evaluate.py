@@ -5,7 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from steadfit.cli.console import say_notes
-from steadfit.cli.flags import FileFlags, Json, ModelPath, Report, TablePath
+from steadfit.cli.file_flags import FileFlags
+from steadfit.cli.flags import Json, ModelPath, Report, TablePath
 from steadfit.errors import InputError
 
 

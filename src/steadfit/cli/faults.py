@@ -7,12 +7,14 @@ import warnings
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import NoReturn
 
 import typer
 
-from steadfit.cli.console import say
+from steadfit.cli.console import as_flag, say
 from steadfit.errors import InputError
+from steadfit.wording import option_style
 
 SYSTEM_FAULT, USER_MISTAKE = 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
@@ -20,10 +22,10 @@ INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 @contextmanager
 def ending_cleanly() -> Iterator[None]:
-    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        sys.stdout.reconfigure(encoding="utf-8")  # a file's encoding must not depend on the locale
-    elif isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        encoding = None if sys.stdout.isatty() else "utf-8"  # a file does not follow the locale
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    style = option_style.set(as_flag)
     try:
         with _warnings_as_lines():
             yield
@@ -45,20 +47,16 @@ def ending_cleanly() -> Iterator[None]:
         _end(SYSTEM_FAULT, "Error: Out of memory. Use fewer rows, columns or --jobs.")
     except BrokenExecutor:
         _end(SYSTEM_FAULT, "Error: A worker was killed, perhaps for memory. Use fewer --jobs.")
+    finally:
+        option_style.reset(style)
 
 
 @contextmanager
 def _warnings_as_lines() -> Iterator[None]:
-    shown = set()
-
-    def show(message: Warning | str, *_: object, **__: object) -> None:
-        if str(message) not in shown:
-            shown.add(str(message))
-            say(f"Warning: {message}")
-
+    say_once = cache(say)
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
-        warnings.showwarning = show
+        warnings.showwarning = lambda message, *_, **__: say_once(f"Warning: {message}")
         yield
 
 

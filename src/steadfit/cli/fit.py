@@ -5,7 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from steadfit.cli.console import say, say_notes
-from steadfit.cli.flags import MethodFlags, ProblemFlags, Report, TablePath, TrainingFileFlags
+from steadfit.cli.file_flags import TrainingFileFlags
+from steadfit.cli.flags import MethodFlags, ProblemFlags, Report, TablePath
 from steadfit.errors import InputError
 
 

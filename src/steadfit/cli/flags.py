@@ -73,32 +73,6 @@ class MethodFlags:
     ] = None
 
 
-@dataclass(frozen=True)
-class FileFlags:
-    separator: Annotated[
-        str | None, Option(metavar="MARK", help="One character, tab or space.")
-    ] = None
-    decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")] = None
-    encoding: Annotated[str | None, Option(metavar="NAME", help="Such as cp1251.")] = None
-    header: Annotated[
-        bool | None, Option("--header/--no-header", help="Whether a row names the columns.")
-    ] = None
-    skip_rows: Annotated[int | None, Option(metavar="N", help="Rows above the table.")] = None
-    sheet: Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")] = None
-    dates: Annotated[str | None, Option(metavar="ORDER", help="day-first or month-first.")] = None
-    missing: Annotated[
-        list[str] | None,
-        Option(metavar="MARK", help="A cell that means no value. Repeat for more."),
-    ] = None
-
-
-@dataclass(frozen=True)
-class TrainingFileFlags(FileFlags):
-    text: Annotated[
-        list[str] | None, Option(metavar="A,B", help="Columns of categories, never of numbers.")
-    ] = None
-
-
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show typer each dataclass parameter as its fields, and hand the command the dataclass."""
     groups: dict[str, Any] = {}

@@ -6,13 +6,14 @@ from typing import Any
 
 from steadfit.certificates.view import ModelView
 from steadfit.cli.console import say_notes
-from steadfit.cli.flags import FileFlags, ProblemFlags
+from steadfit.cli.file_flags import FileFlags
+from steadfit.cli.flags import ProblemFlags
 from steadfit.errors import InputError
 from steadfit.model_files.files import load_with_schema
 from steadfit.preparation.encodings import CategoryEncoding
 from steadfit.preparation.table import TablePreparation
 from steadfit.preparation.training_file import Roles, TrainingFile, read_training
-from steadfit.tables.frames import Kind
+from steadfit.tables.columns import Kind
 from steadfit.tables.options import ReadOptions
 from steadfit.tables.schema import Schema
 from steadfit.validation.checks import check_choice
@@ -20,23 +21,15 @@ from steadfit.validation.targets import TASKS
 
 
 def read_options(flags: FileFlags) -> ReadOptions:
-    given = {name: value for name, value in asdict(flags).items() if value is not None}
-    lists: dict[str, Any] = {
-        name: tuple(given[name]) for name in given.keys() & {"missing", "text"}
-    }
-    return ReadOptions(**given | lists, as_flags=True)
+    lists = {name: tuple(getattr(flags, name, None) or ()) for name in ("missing", "text")}
+    return ReadOptions(**asdict(flags) | lists)
 
 
 def training_table(path: str, flags: ProblemFlags, file: FileFlags) -> TrainingFile:
     if flags.task is not None:
         check_choice("--task", flags.task, TASKS)
-    roles = Roles(
-        flags.target,
-        tuple(flags.privileged or ()),
-        flags.group,
-        tuple(flags.ignore or ()),
-        flags.id_column,
-    )
+    privileged, ignore = tuple(flags.privileged or ()), tuple(flags.ignore or ())
+    roles = Roles(flags.target, privileged, flags.group, ignore, flags.id_column)
     training = read_training(path, read_options(file), roles, flags.task, _levels(flags.levels))
     say_notes([*training.schema.notes, *training.problem.notes])
     return training

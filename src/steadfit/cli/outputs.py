@@ -37,13 +37,9 @@ def check_outputs(outputs: Mapping[str, str | None], inputs: Mapping[str, str]) 
 
 def _are_one_file(first: Path, second: Path) -> bool:
     try:
-        return (first.is_file() and first.samefile(second)) or _are_one_name(first, second)
-    except OSError:
-        return False
-
-
-def _are_one_name(first: Path, second: Path) -> bool:
-    return not first.exists() and os.path.realpath(first) == os.path.realpath(second)
+        return first.samefile(second) and first.is_file()
+    except OSError:  # not written yet
+        return os.path.realpath(first) == os.path.realpath(second)
 
 
 def write_report(path: str, model: Any, results: Any, source: str, notes: Sequence[str]) -> None:

@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from steadfit.cli.console import say, say_notes
-from steadfit.cli.flags import FileFlags, ModelPath, TablePath
+from steadfit.cli.file_flags import FileFlags
+from steadfit.cli.flags import ModelPath, TablePath
 from steadfit.errors import InputError
 
 

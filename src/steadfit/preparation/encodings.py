@@ -1,16 +1,16 @@
 """How one column of a table becomes model inputs, and how that is learned from training rows."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from steadfit.errors import InputError, warn
+from steadfit.errors import InputError
 from steadfit.geometry.columns import column_moments
 from steadfit.numerics.arrays import Array
-from steadfit.tables.cells import category_names, read_days, read_numbers
+from steadfit.tables.cells import category_names, read_numbers
+from steadfit.tables.words import Spellings
 
 MOST_CATEGORIES = 1_000
 
@@ -88,20 +88,24 @@ class NumberEncoding:
         formula = f"({inner}) / {self.scale:.6g}" + ", x in days since 1970" * self.is_date
         return [formula] * self.varies + [_YES_OR_NO] * self.flags_missing
 
-    def read(self, values: Array) -> Array:
-        """The cells as floats in the column's own units (days for dates); NaN if missing."""
-        numbers, unread = (read_days if self.is_date else read_numbers)(values)
+    def read(self, values: Array) -> tuple[Array, list[str]]:
+        """The cells in the column's own units (days for dates), NaN if missing; and findings."""
+        numbers, unread = read_numbers(values, dates=self.is_date)
         _refuse_infinity(self.name, numbers)
+        findings = []
         if unread.any():
-            self._report_unread(values, unread, alone=bool(np.isnan(numbers).all()))
-        return np.where(np.isin(numbers, self.missing_codes), np.nan, numbers)
+            row, kind = unread.argmax(), "dates, written year first" if self.is_date else "numbers"
+            found = f"Column {self.name!r} should hold {kind}, but row {row} holds {values[row]!r}"
+            if np.isnan(numbers).all():
+                raise InputError(f"{found}.")
+            findings.append(f"{found}; {unread.sum()} such cell(s) count as missing.")
+        return np.where(np.isin(numbers, self.missing_codes), np.nan, numbers), findings
 
     def encode(self, numbers: Array) -> Array:
         """The outputs for what `read` gave."""
-        missing = np.isnan(numbers)
-        tamed = np.clip(self._tame(np.where(missing, self.median, numbers)), *self.limits)
+        tamed = np.clip(self._tame(numbers), *self.limits)
         outputs = [(tamed - self.offset) / self.scale] if self.varies else []
-        return np.column_stack(outputs + [missing] * self.flags_missing).astype(float, copy=False)
+        return np.column_stack(outputs + [1.0 * np.isnan(numbers)] * self.flags_missing)
 
     def decode(self, output: Array) -> Array:
         """The numbers whose first output this is."""
@@ -110,23 +114,15 @@ class NumberEncoding:
 
     def caps_much(self, numbers: Array) -> bool:
         """Whether the cap changes many rows, or one by far."""
-        free = self._tame(np.where(np.isnan(numbers), self.median, numbers))
+        free = self._tame(numbers)
         cuts = np.abs(free - np.clip(free, *self.limits))
         far = self.scale * (1 if self.two_valued else _NOTABLE_CUT)
         return bool(self.varies and (cuts.max() >= far or np.mean(cuts > 0) > _NOTABLE_SHARE))
 
     def _tame(self, numbers: Array) -> Array:
         with np.errstate(over="ignore"):  # the limits catch what overflows
-            centred = numbers - self.median
+            centred = np.where(np.isnan(numbers), 0.0, numbers - self.median)
             return centred if self.width is None else np.arcsinh(centred / self.width)
-
-    def _report_unread(self, values: Array, unread: Array, *, alone: bool) -> None:
-        row = int(np.argmax(unread))
-        kind = "dates, written year first" if self.is_date else "numbers"
-        found = f"Column {self.name!r} should hold {kind}, but row {row} holds {values[row]!r}"
-        if alone:
-            raise InputError(f"{found}.")
-        warn(f"{found}; {unread.sum()} such cell(s) count as missing.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,11 +137,9 @@ class CategoryEncoding:
     @classmethod
     def learn(cls, name: str, values: Array) -> Self:
         codes, names = category_names(values)
-        distinct, merged = np.unique(np.array(names, dtype=object), return_inverse=True)
-        counts = np.bincount(merged[codes], minlength=len(distinct))
-        common = counts > 1
-        shares = counts[common] / max(counts[common].sum(), 1)
-        return cls(name, tuple(distinct[common]), shares, tuple(distinct[counts == 1]))
+        counts = pd.Series(np.array(names, dtype=object)[codes]).value_counts().sort_index()
+        common, rare = counts[counts > 1], counts.index[counts == 1]
+        return cls(name, tuple(common.index), common.to_numpy() / max(common.sum(), 1), tuple(rare))
 
     @property
     def outputs(self) -> list[str]:
@@ -167,20 +161,16 @@ class CategoryEncoding:
         """Of two categories, the second says it all."""
         return int(len(self.categories) <= 2)
 
-    def read(self, values: Array) -> Array:
-        """Each cell under its training spelling; '' if missing, and as written if new."""
+    def read(self, values: Array) -> tuple[Array, list[str]]:
+        """Each cell under its training spelling ('' if missing, as written if new); findings."""
         codes, names = category_names(values)
-        known = {"", *self.rare, *self.categories}
-        # Letter case is forgiven, unless it tells training categories apart, as in AA and Aa.
-        spellings = Counter(name.casefold() for name in known)
-        loose = {name.casefold(): name for name in known if spellings[name.casefold()] == 1}
-        names = [name if name in known else loose.get(name.casefold(), name) for name in names]
-        if new := [name for name in names if name not in known]:
-            warn(
-                f"Column {self.name!r} holds {len(new)} value(s) not seen in training, such as "
-                f"{new[0]!r}; they count as an average category."
-            )
-        return np.array(names, dtype=object)[codes]
+        spellings = Spellings(["", *self.rare, *self.categories])
+        new = [name for name in names if spellings.find(name) is None]
+        findings = new and [
+            f"Column {self.name!r} holds {len(new)} value(s) not seen in training, such as "
+            f"{new[0]!r}; they count as an average category."
+        ]
+        return np.array([spellings.find(x, x) for x in names], dtype=object)[codes], findings
 
     def encode(self, names: Array) -> Array:
         """The outputs for what `read` gave."""

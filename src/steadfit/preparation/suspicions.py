@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 
 from steadfit.preparation.encodings import missing_codes_of
-from steadfit.wording import counted, listed
+from steadfit.wording import counted, listed, option
 
 _FEWEST_ROWS = 20  # with fewer, a column can match the target by chance
-_ROWS_COMPARED = 1_000
 _COPY_CORRELATION = 0.99999
 
 
@@ -17,7 +16,7 @@ def coded_targets(target: pd.Series) -> list[str]:
     values = target.to_numpy(dtype=float)
     return [
         f"The target is {code:g} in {counted(count, 'row')}. If that means no value, add "
-        f"--missing={code:g}."
+        f"{option('missing', [int(code)])}."
         for code in missing_codes_of(values)
         if (count := int(np.count_nonzero(values == code)))
     ]
@@ -27,20 +26,13 @@ def copies_of_target(features: pd.DataFrame, target: pd.Series, *, is_amount: bo
     """Inputs that are the target in other units, or under other labels."""
     if len(target) < _FEWEST_ROWS:
         return []
-    # Nearly every column is ruled out by a sample, and the rest are then checked in full.
-    some = slice(None, None, -(-len(target) // _ROWS_COMPARED))
     matches = _is_rescaled if is_amount else _is_relabelled
-    sample = target.iloc[some]
-    copies = [
-        name
-        for name, column in features.items()
-        if matches(column.iloc[some], sample) and matches(column, target)
-    ]
+    copies = [name for name, column in features.items() if matches(column, target)]
     if not copies:
         return []
     return [
         f"The target can be read straight off {listed(copies)}. Leave out any column that will not "
-        "be known when you predict, with --ignore."
+        f"be known when you predict, with {option('ignore')}."
     ]
 
 

@@ -13,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from steadfit.errors import InputError, warn
 from steadfit.numerics.arrays import Array
 from steadfit.preparation.encodings import MOST_CATEGORIES, CategoryEncoding, NumberEncoding
-from steadfit.tables.cells import Columns, as_table, read_days, read_numbers
+from steadfit.tables.cells import Columns, as_table, read_numbers
+from steadfit.tables.dates import date_fields
 from steadfit.validation.fields import Fields
 from steadfit.wording import listed
 
@@ -27,7 +28,6 @@ _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|key|index)|id[\W_].*|no\.?|nr|#|row|serial|record|case|unnamed: \d+)"
     r"|.*[a-z](Id|ID)"
 )
-_YEAR_LAST = re.compile(r"\d\d?([-/.])\d\d?\1(\d\d|\d{4})")
 
 _EMPTY = "Left out, because every cell is empty"
 _CONSTANT = "Left out, because the training rows hardly differ"
@@ -126,7 +126,12 @@ class TablePreparation(TransformerMixin, BaseEstimator):
         """Each of `columns_` in its own units: floats with NaN, or category names with ''."""
         check_is_fitted(self)
         columns = self._match(as_table(X))
-        return {each.name: each.read(columns[each.name]) for each in self.encodings_}
+        typed = {}
+        for encoding in self.encodings_:
+            typed[encoding.name], findings = encoding.read(columns[encoding.name])
+            for finding in findings:
+                warn(finding)
+        return typed
 
     def encode(self, typed: dict[str, Array]) -> Array:
         """The prepared rows for what `read` gave. It never warns."""
@@ -203,12 +208,12 @@ def _learn_column(
 ) -> tuple[Encoding | None, list[str]]:
     """The column's encoding, or None to leave it out, and the remarks that apply to it."""
     if not categorical:
-        for read in (read_days,) if values.dtype.kind == "M" else (read_numbers, read_days):
-            numbers, unread = read(values)
+        for dates in (True,) if values.dtype.kind == "M" else (False, True):
+            numbers, unread = read_numbers(values, dates=dates)
             known = numbers[~np.isnan(numbers)]
             # Among a few codes such as 1, 2 and 3, the word "4+" is one more category.
             if not unread.any() or (len(known) > 4 * unread.sum() and len(np.unique(known)) > 5):
-                encoding, remarks = _learn_numbers(name, numbers, read is read_days, tame)
+                encoding, remarks = _learn_numbers(name, numbers, dates, tame)
                 return encoding, remarks + [_STRAY] * bool(unread.any())
     return _learn_categories(name, values)
 
@@ -241,7 +246,7 @@ def _learn_numbers(
 def _learn_categories(name: str, values: Array) -> tuple[Encoding | None, list[str]]:
     encoding = CategoryEncoding.learn(name, values)
     if len(encoding.rare) > 0.8 * len(values):
-        are_dates = all(map(_YEAR_LAST.fullmatch, encoding.rare))
+        are_dates = all(map(date_fields, encoding.rare))
         return None, [_UNCLEAR_DATES if are_dates else _NAMES_ROWS]
     if len(encoding.categories) > MOST_CATEGORIES:
         raise InputError(

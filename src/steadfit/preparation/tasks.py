@@ -1,9 +1,8 @@
 """Giving each column of a table its role, and naming the task that the target poses."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -12,9 +11,12 @@ from pandas.api import types
 from steadfit.errors import InputError
 from steadfit.numerics.arrays import Array
 from steadfit.preparation.suspicions import coded_targets, copies_of_target
+from steadfit.tables.names import require_column
+from steadfit.tables.numbers import is_plain_number
+from steadfit.tables.words import TRUTHS, Spellings, folded, label_text
 from steadfit.validation.checks import check_choice
 from steadfit.validation.targets import TASKS, Task, stated_levels
-from steadfit.wording import counted, listed
+from steadfit.wording import counted, listed, option
 
 MOST_INFERRED_LEVELS = 10
 MOST_CLASSES = 200
@@ -33,13 +35,8 @@ class Problem:
     notes: tuple[str, ...] = ()  # what was decided or left out; the task comes first
 
     def rows(self, positions: Array) -> "Problem":
-        return replace(
-            self,
-            features=self.features.iloc[positions],
-            target=self.target.iloc[positions],
-            privileged=None if self.privileged is None else self.privileged.iloc[positions],
-            groups=None if self.groups is None else self.groups.iloc[positions],
-        )
+        parts = {name: each for name, each in vars(self).items() if hasattr(each, "iloc")}
+        return replace(self, **{name: each.iloc[positions] for name, each in parts.items()})
 
 
 def make_problem(
@@ -65,7 +62,7 @@ def make_problem(
         "the group": [] if group is None else [group],
         "ignored": list(ignore),
     }
-    taken = _check_roles(frame, roles)
+    taken = check_roles(frame.columns, roles)
     frame, notes = rows_with_target(frame, target)
     if len(taken) == frame.shape[1]:
         raise InputError("No column is left to predict from.")
@@ -96,7 +93,7 @@ def make_problem(
 
 
 def rows_with_target(frame: pd.DataFrame, target: Hashable) -> tuple[pd.DataFrame, list[str]]:
-    require_column(frame, target, "the target")
+    require_column(target, frame.columns, "the target")
     missing = frame[target].isna()
     if missing.all():
         raise InputError(f"The target {target!r} has no values.")
@@ -104,20 +101,6 @@ def rows_with_target(frame: pd.DataFrame, target: Hashable) -> tuple[pd.DataFram
         return frame, []
     note = f"Left out {counted(int(missing.sum()), 'row')} with no value for {target!r}."
     return frame[~missing], [note]
-
-
-def require_column(frame: pd.DataFrame, name: Hashable, role: str) -> None:
-    count = list(frame.columns).count(name)
-    if count > 1:
-        raise InputError(f"The table has {count} columns named {name!r}.")
-    if count == 0:
-        folded = {str(column).casefold(): column for column in frame.columns}
-        close = get_close_matches(str(name).casefold(), folded, n=1)
-        hint = f"Did you mean {folded[close[0]]!r}? " if close else ""
-        raise InputError(
-            f"The table has no column {name!r} (named as {role}). {hint}"
-            f"Its columns are {listed(frame.columns, 40)}."
-        )
 
 
 def plain_labels(column: pd.Series) -> pd.Series:
@@ -143,37 +126,23 @@ def numeric_target(labels: pd.Series) -> pd.Series:
     return numbers
 
 
-def label_text(label: object) -> str:
-    return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
-
-
 def respelled(labels: Sequence[Any], known: Sequence[Any]) -> list[Any]:
     """Each label as `known` spells it, if it differs only in case, spaces or number form."""
-    exact = {label_text(label): label for label in known}
-    loose = {_loosely(label): label for label in known}
-    return [exact.get(label_text(label), loose.get(_loosely(label), label)) for label in labels]
+    spellings = Spellings(known, _meaning)
+    return [spellings.find(label, label) for label in labels]
 
 
-def _loosely(label: object) -> float | str:
-    number, text = _as_number(label), str(label).strip().casefold()
-    return {"false": 0, "true": 1}.get(text, text) if number is None else number
+def _meaning(text: str) -> float | str:
+    if not is_plain_number(word := folded(text)):
+        return TRUTHS.get(word, word)
+    return int(float(word)) if float(word).is_integer() else float(word)
 
 
-def _as_number(label: Any) -> float | None:
-    try:
-        number = float(label)
-    except (TypeError, ValueError):
-        return None
-    if not np.isfinite(number):
-        return None
-    return int(number) if number.is_integer() else number
-
-
-def _check_roles(frame: pd.DataFrame, roles: dict[str, list[Hashable]]) -> list[Hashable]:
+def check_roles(columns: Sequence[Hashable], roles: Mapping[str, Any]) -> list[Hashable]:
     taken: dict[Hashable, str] = {}
     for role, names in roles.items():
         for name in names:
-            require_column(frame, name, role)
+            require_column(name, columns, role)
             if name in taken:
                 raise InputError(f"Column {name!r} is named twice: as {taken[name]} and as {role}.")
             taken[name] = role
@@ -187,11 +156,8 @@ def _choose_task(labels: pd.Series, asked: str | None, *, has_order: bool) -> tu
             f"The target {name!r} has one value only ({labels.tolist()[0]!r}); at least two are "
             "needed."
         )
-    if asked is None:
-        task, reason = _infer_task(labels, has_order)
-    else:
-        check_choice("task", asked, TASKS)
-        task, reason = next(known for known in TASKS if known == asked), ""
+    task, reason = _infer_task(labels, has_order) if asked is None else (cast(Task, asked), "")
+    check_choice("task", task, TASKS)
     if task == "binary" and n_values > 2:
         raise InputError(
             f"A binary task needs two classes, but {name!r} has {n_values:,}: "
@@ -229,18 +195,18 @@ def _ordered_levels(labels: pd.Series, stated: Any) -> list[Any]:
         if labels.dtype == object:
             raise InputError(
                 f"The order of {listed(present)} in {labels.name!r} is not known. State the "
-                "levels, lowest first (--levels low,mid,high)."
+                f"levels, lowest first ({option('levels', ['low', 'mid', 'high'])})."
             )
         return present
     levels = respelled(stated, present)
     if labels.dtype == object:
         levels = [str(level) for level in levels]
     elif labels.dtype.kind != "b":
-        levels = [_as_number(level) for level in levels]
-        if None in levels:
+        levels = [_meaning(str(level)) for level in levels]
+        if words := [given for given, at in zip(stated, levels, strict=True) if type(at) is str]:
             raise InputError(
                 f"The target {labels.name!r} holds numbers ({listed(present)}), but the level "
-                f"{stated[levels.index(None)]!r} is not one."
+                f"{words[0]!r} is not one."
             )
     if len(set(levels)) < len(levels):
         raise InputError(f"The levels name a label twice: {listed(stated, 40)}.")

@@ -3,16 +3,15 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from steadfit.errors import InputError
-from steadfit.preparation.tasks import Problem, make_problem
-from steadfit.tables.frames import Kind, interpret, kind_of
+from steadfit.preparation.tasks import Problem, check_roles, make_problem
+from steadfit.tables.columns import Kind, interpret, kind_of
 from steadfit.tables.layout import RawTable
 from steadfit.tables.names import find_column, find_columns
 from steadfit.tables.numbers import is_number
 from steadfit.tables.options import ReadOptions
 from steadfit.tables.schema import Schema
 from steadfit.tables.sources import PathLike, naming_file, read_bytes, split_bytes
-from steadfit.wording import counted
+from steadfit.wording import counted, option
 
 
 @dataclass(frozen=True)
@@ -29,15 +28,10 @@ class Roles:
 @dataclass(frozen=True, eq=False)
 class TrainingFile:
     problem: Problem
-    schema: Schema  # without `kinds`, which depend on the columns that the model keeps
-    as_written: tuple[str, ...]
+    schema: Schema  # with the kind of every column, whether or not a model keeps it
 
     def schema_for(self, model: Any) -> Schema:
-        features = self.problem.features
-        kinds: dict[str, Kind | None] = {
-            name: "as written" if name in self.as_written else kind_of(features[name])
-            for name in model.preparation_.columns_
-        }
+        kinds = {name: self.schema.kinds[name] for name in model.preparation_.columns_}
         return replace(self.schema, kinds=kinds)
 
 
@@ -46,10 +40,11 @@ def read_training(
 ) -> TrainingFile:
     with naming_file(path):
         table = split_bytes(read_bytes(path), options)
-        roles = _resolved(roles, table.names, options)
-        as_written = find_columns(options.text, table.names, options.spell("text"))
+        roles = _resolved(roles, table.names)
         # Nothing in a column that is left out can stop the run.
-        kept = _without(table, {*roles.ignore, roles.id_column} - {roles.group})
+        unused = {*roles.ignore, roles.id_column} - {roles.group}
+        kept = table.select({name: name for name in table.names if name not in unused})
+        as_written = find_columns(options.text, table.names, option("text"))
         kinds: dict[str, Kind | None] = dict.fromkeys(as_written, "as written")
         if roles.group is not None:
             kinds.setdefault(roles.group, "words")
@@ -67,7 +62,7 @@ def read_training(
         ignore=roles.ignore,
     )
     schema = Schema(
-        kinds={},
+        kinds={name: kinds.get(name) or kind_of(cells) for name, cells in problem.features.items()},
         target=roles.target,
         target_kind=kind_of(frame[roles.target]),
         task=problem.task,
@@ -76,31 +71,29 @@ def read_training(
         unnamed_columns=() if table.has_header else tuple(table.names),
         privileged=roles.privileged,
         units=reading.units,
-        notes=(*reading.notes, *_repeated_ids(table, roles, options)),
+        notes=(*table.notes, *_repeated_ids(table, roles)),
     )
-    return TrainingFile(problem, schema, as_written)
+    return TrainingFile(problem, schema)
 
 
-def _resolved(roles: Roles, names: list[str], options: ReadOptions) -> Roles:
-    def one(wanted: str | None, option: str) -> str | None:
-        return None if wanted is None else find_column(wanted, names, options.spell(option))
+def _resolved(roles: Roles, names: list[str]) -> Roles:
+    def one(wanted: str | None, role: str) -> Any:
+        return None if wanted is None else find_column(wanted, names, option(role))
 
     resolved = Roles(
-        target=find_column(roles.target, names, options.spell("target")),
-        privileged=find_columns(roles.privileged, names, options.spell("privileged")),
-        group=one(roles.group, "group"),
-        ignore=find_columns(roles.ignore, names, options.spell("ignore")),
-        id_column=one(roles.id_column, "id"),
+        one(roles.target, "target"),
+        find_columns(roles.privileged, names, option("privileged")),
+        one(roles.group, "group"),
+        find_columns(roles.ignore, names, option("ignore")),
+        one(roles.id_column, "id"),
     )
-    used = {resolved.target: "the target", **dict.fromkeys(resolved.privileged, "privileged")}
-    for name in [resolved.id_column, *resolved.ignore]:
-        if name in used:
-            role = "the id" if name == resolved.id_column else "ignored"
-            raise InputError(f"Column {name!r} is named twice: as {used[name]} and as {role}.")
+    used = {"the target": [resolved.target], "privileged": resolved.privileged}
+    check_roles(names, used | {"ignored": resolved.ignore})
+    check_roles(names, used | {"the id": [resolved.id_column] if resolved.id_column else []})
     return resolved
 
 
-def _repeated_ids(table: RawTable, roles: Roles, options: ReadOptions) -> list[str]:
+def _repeated_ids(table: RawTable, roles: Roles) -> list[str]:
     if roles.id_column is None or roles.group is not None:
         return []
     ids = table.columns[table.names.index(roles.id_column)].to_pandas()
@@ -108,14 +101,5 @@ def _repeated_ids(table: RawTable, roles: Roles, options: ReadOptions) -> list[s
         return []
     return [
         f"The id repeats in {counted(repeats, 'row')}. If rows with one id are of one subject, add "
-        f"{options.spell('group', roles.id_column)}; otherwise held-out figures flatter the model."
+        f"{option('group', roles.id_column)}; otherwise held-out figures flatter the model."
     ]
-
-
-def _without(table: RawTable, names: set[str | None]) -> RawTable:
-    kept = [index for index, name in enumerate(table.names) if name not in names]
-    return replace(
-        table,
-        names=[table.names[index] for index in kept],
-        columns=[table.columns[index] for index in kept],
-    )

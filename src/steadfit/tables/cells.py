@@ -2,21 +2,24 @@
 
 import re
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 from sklearn.utils import check_array
 
 from steadfit.errors import InputError
 from steadfit.numerics.arrays import Array
+from steadfit.tables.parsing import parse
+from steadfit.tables.words import label_text
 from steadfit.validation.checks import as_input_error
 
 _BLANKS = frozenset({"", "?", "-", ".", "na", "n/a", "nan", "null", "none"})
-_TRUTHS = {"true": 1.0, "false": 0.0}
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:.*)?")
+# A frame comes from a program, so its text is read only in the forms that programs write.
+_PLAIN = re.compile(r"(?i)[-+]?([\d.]+(e[-+]?\d+)?|inf)|true|false|\d{4}-\d\d-\d\d([T ]\d\d:.*)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +27,7 @@ class Columns:
     columns: dict[str, Array]  # floats, dates, or objects
     n_rows: int
     named: bool
-    categorical: frozenset[str] = frozenset()  # declared so, even if the cells are numbers
+    categorical: frozenset[str]  # declared so, even if the cells are numbers
 
 
 def as_table(X: Any) -> Columns:
@@ -41,89 +44,50 @@ def as_table(X: Any) -> Columns:
         rows = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
         with as_input_error():
             cells = check_array(rows, dtype=None, ensure_all_finite=False)
-        return Columns(
-            {f"x{j}": _plain(values) for j, values in enumerate(cells.T)}, len(cells), False
-        )
+        X = pd.DataFrame(cells)
     if 0 in X.shape:
         raise InputError(f"The table is empty: it has {len(X)} rows and {X.shape[1]} columns.")
     names = pd.Index([f"x{name}" if isinstance(name, Integral) else str(name) for name in X])
     if names.has_duplicates:
         raise InputError(f"Two columns are called {names[names.duplicated()][0]!r}; rename one.")
-    series = dict(zip(names, (column for _, column in X.items()), strict=True))
     return Columns(
-        {name: _from_series(column) for name, column in series.items()},
+        {name: _plain(column) for name, (_, column) in zip(names, X.items(), strict=True)},
         len(X),
         named=list(X.columns) != list(range(X.shape[1])),
-        categorical=frozenset(name for name in names if series[name].dtype.name == "category"),
+        categorical=frozenset(names[X.dtypes == "category"]),
     )
 
 
 def category_names(values: Array) -> tuple[Array, list[str]]:
-    """Each cell's position in a list of names; a missing cell is named ''.
-
-    The cells 1, 1.0 and '1' get one name, because another file may hold any of them.
-    """
+    """Each cell's position in a list of names; a missing cell has the last, which is ''."""
     try:
         codes, distinct = pd.factorize(values)
     except TypeError:  # lists and the like cannot be hashed
         codes, distinct = pd.factorize(np.array([str(value) for value in values], dtype=object))
-    return np.where(codes < 0, len(distinct), codes), [*map(_name, distinct), ""]
+    return codes, [*(label_text(value).strip() for value in distinct), ""]
 
 
-def read_numbers(values: Array) -> tuple[Array, Array]:
-    """The cells as floats, NaN where there is none, and which cells held something else."""
-    if values.dtype.kind == "f":
-        return values, np.zeros(len(values), dtype=bool)
-    codes, names = category_names(values)
-    words = [name.casefold() for name in names]
-    numbers = np.array([_number(word) for word in words])
-    return numbers[codes], (np.isnan(numbers) & ~_are_blank(words))[codes]
-
-
-def read_days(values: Array) -> tuple[Array, Array]:
-    """Like `read_numbers`, for days since 1970. Text must put the year first: 03/04 is unclear."""
-    if values.dtype.kind == "M":
-        days = (values - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
+def read_numbers(values: Array, *, dates: bool) -> tuple[Array, Array]:
+    """The cells as floats or days since 1970, NaN for none, and which held something else."""
+    if values.dtype.kind == ("M" if dates else "f"):
+        days = (values - np.datetime64("1970-01-01")) / np.timedelta64(1, "D") if dates else values
         return days, np.zeros(len(values), dtype=bool)
     codes, names = category_names(values)
-    written = [name if _ISO_DATE.fullmatch(name) else None for name in names]
-    dates = pd.to_datetime(written, format="ISO8601", errors="coerce", utc=True)
-    days = read_days(dates.tz_localize(None).to_numpy())[0]
-    return days[codes], (np.isnan(days) & ~_are_blank(names))[codes]
+    cells = pa.array([name if _PLAIN.fullmatch(name) else None for name in names], pa.string())
+    if dates:
+        numbers = read_numbers(parse(cells, "dates").readings["day-first"], dates=True)[0]
+    else:
+        numbers = np.fmax(parse(cells, "numbers").readings["."], parse(cells, "truth").readings[""])
+    is_blank = np.array([name.casefold() in _BLANKS for name in names])
+    return numbers[codes], (np.isnan(numbers) & ~is_blank)[codes]
 
 
-def _from_series(column: pd.Series) -> Array:
-    if isinstance(column.dtype, pd.DatetimeTZDtype):
-        column = column.dt.tz_convert(None)
-    if isinstance(column.dtype, np.dtype):
-        return _plain(column.to_numpy())
-    if column.dtype.kind in "biuf":
-        return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
-    return np.asarray(column.to_numpy(dtype=object))
-
-
-def _plain(values: Array) -> Array:
-    kind = values.dtype.kind
+def _plain(column: pd.Series) -> Array:
+    kind = column.dtype.kind
     if kind == "c":
         raise InputError("Complex data not supported.")
+    if kind == "M":
+        return np.asarray(pd.to_datetime(column, utc=True).dt.tz_convert(None))
     if kind == "m":
-        return np.asarray(values / np.timedelta64(1, "D"))
-    return values if kind == "M" else values.astype(float if kind in "biuf" else object, copy=False)
-
-
-def _name(value: object) -> str:
-    if isinstance(value, Real) and not isinstance(value, bool | Integral):
-        return str(float(value)).removesuffix(".0")
-    return str(value).strip()
-
-
-def _number(word: str) -> float:
-    try:
-        # Python would read the code 1_2 as twelve.
-        return np.nan if "_" in word else float(word)
-    except ValueError:
-        return _TRUTHS.get(word, np.nan)
-
-
-def _are_blank(words: list[str]) -> Array:
-    return np.array([word.casefold() in _BLANKS for word in words])
+        column = column / pd.Timedelta(days=1)
+    return np.asarray(column.to_numpy(float if kind in "biufm" else object, na_value=np.nan))

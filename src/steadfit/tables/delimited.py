@@ -14,6 +14,7 @@ from steadfit.tables.options import ReadOptions
 
 # Ties go to the earlier one: commas and spaces also occur inside numbers and words.
 _SEPARATORS = "\t;|, "
+_NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
 _SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 1 << 22
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t ]*(?=[\r\n])', re.IGNORECASE)
@@ -24,7 +25,7 @@ def split_text(text: str, options: ReadOptions) -> tuple[Grid, str]:
     """The cells of `text`, and the separator between them."""
     if fenced := _CODE_FENCE.fullmatch(text):
         text = fenced[1] + fenced[2]
-    separator = options.separator_mark
+    separator = _NAMED.get(options.separator or "", options.separator)
     if declared := _SEPARATOR_LINE.match(text):
         text, separator = text[declared.end() :], separator or declared[1]
     if re.match(r'\s*(\{\s*"|\[\s*[\[{]|<[?!]|<html|<table|%PDF)', text[:100], re.IGNORECASE):
@@ -71,18 +72,13 @@ def _find_separator(sample: str, skipped: int) -> str:
         for width, weight in widths.most_common(1):
             if width > 1 and not _is_part_of_cells(separator, rows, width):
                 agreement[separator] = weight / widths.total()
-    if not agreement:
-        return "\t"  # one column, whose cells may hold commas and spaces
-    return max(agreement, key=agreement.__getitem__)
+    # With none there is one column, whose cells may hold commas and spaces.
+    return max(agreement, key=agreement.__getitem__, default="\t")
 
 
 def _is_part_of_cells(separator: str, rows: list[list[str]], width: int) -> bool:
     under_one_name = width == 2 and len(rows[0]) == 1
-    if separator == ",":
-        return under_one_name and all(is_number(",".join(row)) for row in rows[1:])
     if separator == " ":
-        joined = sum(
-            any(re.search("[,;|]", cell) and not is_number(cell) for cell in row) for row in rows
-        )
-        return under_one_name or 2 * joined > len(rows)
-    return False
+        joined = [any(re.search("[,;|]", x) and not is_number(x) for x in row) for row in rows]
+        return under_one_name or 2 * sum(joined) > len(rows)
+    return separator == "," and under_one_name and all(is_number(",".join(x)) for x in rows[1:])

@@ -1,7 +1,7 @@
 """The cells of a file as text, before anything is known about headers or types."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Self, TypeAlias
 
@@ -28,11 +28,10 @@ class Grid:
     starts: Array
     lengths: Array
     row_numbers: Array  # as an editor or a spreadsheet shows them
-    ragged: bool  # whether the format leaves out the empty cells that end a row
 
     @classmethod
-    def from_rows(cls, rows: Iterable[NumberedRow], *, ragged: bool = False) -> Self:
-        chunks: list[Cells] = []
+    def from_rows(cls, rows: Iterable[NumberedRow]) -> Self:
+        chunks = [pa.array([], pa.large_string())]
         numbers: list[int] = []
         sizes: list[int] = []
         n_cells, remaining = 0, iter(rows)
@@ -43,16 +42,14 @@ class Grid:
             limits.check_shape(len(sizes), max(widths), n_cells)
             listed = pa.array([row for _, row in batch], pa.list_(pa.large_string()))
             chunks.append(trimmed(listed.flatten()))
-        if n_cells == 0:
-            raise TableError("The file is empty.")
-        cells, lengths = pa.concat_arrays(chunks), np.array(sizes)
+        cells, lengths = pa.concat_arrays(chunks), np.array(sizes, dtype=int)
         starts = np.cumsum(lengths) - lengths
         filled = np.append(as_mask(pc.not_equal(cells, "")), False)
         kept = np.logical_or.reduceat(filled, starts) & (lengths > 0)
         if not kept.any():
             raise TableError("The file is empty.")
         limits.check_shape(0, 0, int(kept.sum()) * int(lengths[kept].max()))
-        return cls(cells, starts[kept], lengths[kept], np.array(numbers)[kept], ragged)
+        return cls(cells, starts[kept], lengths[kept], np.array(numbers)[kept])
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -65,16 +62,11 @@ class Grid:
         return self.cells.take(pa.array(self.starts + index, mask=absent)).fill_null("")
 
     def select(self, rows: slice | Array) -> Self:
-        return replace(
-            self,
-            starts=self.starts[rows],
-            lengths=self.lengths[rows],
-            row_numbers=self.row_numbers[rows],
-        )
+        return type(self)(self.cells, self.starts[rows], self.lengths[rows], self.row_numbers[rows])
 
 
 def trimmed(cells: Cells) -> Cells:
-    return pc.utf8_trim(cells, characters=_PADDING)
+    return pc.utf8_trim(cells, _PADDING)
 
 
 def as_mask(flags: Cells) -> Array:

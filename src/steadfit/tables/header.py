@@ -3,11 +3,12 @@
 from itertools import pairwise
 
 from steadfit.errors import TableError
-from steadfit.tables.dates import is_date
+from steadfit.tables.dates import date_fields
 from steadfit.tables.grid import Grid
-from steadfit.tables.numbers import is_number, undress
+from steadfit.tables.numbers import is_number, split_unit
 from steadfit.tables.options import ReadOptions
 from steadfit.tables.words import MISSING_AMONG_NUMBERS, folded
+from steadfit.wording import option
 
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 50_000
@@ -56,8 +57,8 @@ class Top:
             column = (self._words_among_numbers(row) or self.worded)[0]
             raise TableError(
                 f"Row {self.row_numbers[index]} could hold names or data, such as {row[column]!r} "
-                f"in column {column + 1}. Settle it with {self.options.spell('header', True)} or "
-                f"{self.options.spell('header', False)}."
+                f"in column {column + 1}. Settle it with {option('header', True)} or "
+                f"{option('header', False)}."
             )
         return verdict
 
@@ -65,7 +66,7 @@ class Top:
         if index >= len(self.rows) - 1:
             return False
         row = self.rows[index]
-        if any(self._is_value(cell) or len(cell) > _LONGEST_UNIT for cell in row):
+        if any(_is_value(cell) or len(cell) > _LONGEST_UNIT for cell in row):
             return False
         words = self._words_among_numbers(row)
         beside_blanks = all(row[column] in self.marks for column in self.worded)
@@ -104,23 +105,20 @@ class Top:
         lead = len(categorical) - 2 * sum(self._recurs(index, column) for column in categorical)
         return None if lead == 0 else lead > 0
 
-    def _is_value(self, cell: str) -> bool:
-        return is_number(cell) or undress(cell) is not None or is_date(cell)
-
     def _mostly_values(self, cells: tuple[str, ...]) -> bool:
         present = [cell for cell in cells if cell not in self.marks]
-        return 2 * sum(map(self._is_value, present)) > len(present)
+        return 2 * sum(map(_is_value, present)) > len(present)
 
     def _words_among_numbers(self, row: list[str]) -> list[int]:
         return [
             column
             for column in self.numeric
-            if row[column] not in self.marks and not self._is_value(row[column])
+            if row[column] not in self.marks and not _is_value(row[column])
         ]
 
     def _names_every_number(self, index: int) -> bool:
         row = self.rows[index]
-        has_values = any(self._is_value(row[column]) for column in self.numeric)
+        has_values = any(_is_value(row[column]) for column in self.numeric)
         return self._is_full(index) and not has_values and bool(self._words_among_numbers(row))
 
     def _is_full(self, index: int) -> bool:
@@ -142,6 +140,10 @@ class Top:
         row = self.rows[index]
         others = {other[column] for other in self.rows[index + 1 :] if other != row}
         return bool(row[column]) and folded(row[column]) in set(map(folded, others))
+
+
+def _is_value(cell: str) -> bool:
+    return bool(split_unit(cell) or date_fields(cell))
 
 
 def _counts_from_zero(row: list[str]) -> bool:

@@ -1,6 +1,7 @@
 """From a grid of cells to named columns, leaving out what surrounds the table."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from steadfit.tables.header import Top
 from steadfit.tables.numbers import is_number
 from steadfit.tables.options import ReadOptions
 from steadfit.tables.words import MISSING_AMONG_NUMBERS, tidied
-from steadfit.wording import counted
+from steadfit.wording import counted, option
 
 _SUMMARY = re.compile(
     r"(grand |sub-?)?(totals?|sum|average|mean|summe|gesamt|totale|totaal|somme):?", re.IGNORECASE
@@ -37,16 +38,20 @@ class RawTable:
     notes: list[str]
     has_header: bool = True
     separator: str | None = None
-    doubts_points: bool = False  # whether 1.234 may well be thousands, with no other sign of it
     margin: int = 0  # empty columns dropped from the end of a table with no header
+
+    def select(self, new_names: Mapping[str, str]) -> "RawTable":
+        """Some columns, renamed. A name that occurs twice stays so, for `interpret` to refuse."""
+        kept = [index for index, name in enumerate(self.names) if name in new_names]
+        names = [new_names[self.names[index]] for index in kept]
+        return replace(self, names=names, columns=[self.columns[index] for index in kept])
 
 
 def lay_out(
     grid: Grid, options: ReadOptions, notes: list[str], separator: str | None = None
 ) -> RawTable:
     top = Top(grid, options)
-    start = top.count_titles()
-    if start:
+    if start := top.count_titles():
         notes.append(
             f"Skipped {counted(start, 'row')} above the table, from {_quoted(grid, 0)} on."
         )
@@ -55,8 +60,6 @@ def lay_out(
     if has_header and top.is_units(start):
         notes.append(f"Skipped {_quoted(grid, start)}, which gives units.")
         start += 1
-    if start == len(grid):
-        raise TableError("The table has column names, but no rows.")
     body = _without_footers(grid.select(slice(start, None)), top, notes)
     _note_subtotals(body, notes)
     if has_header:
@@ -64,23 +67,24 @@ def lay_out(
         header = [""] * _has_row_names(body, header) + header
     else:
         notes.append("No row names the columns, so they are called column_1, column_2 and so on.")
-    width = _checked_width(body, header, options)
+    if not len(body):
+        raise TableError("The table has column names, but no rows.")
+    width = _checked_width(body, header)
     names = [*header, *[""] * width][:width]
     columns = [body.column(index) for index in range(width)]
-    table = RawTable(names, columns, body.row_numbers, notes, has_header, separator)
-    return named(replace(table, doubts_points=separator == ";"))
+    return named(RawTable(names, columns, body.row_numbers, notes, has_header, separator))
 
 
 def named(table: RawTable) -> RawTable:
     """Drop a saved index and empty margins, and name the columns that have no name."""
-    if len(table.row_numbers) == 0 or not table.names:
+    if len(table.row_numbers) == 0:
         raise TableError("The table has no rows.")
-    names, columns, notes = [], [], list(table.notes)
+    names, columns = [], []
     for index, (given, cells) in enumerate(zip(table.names, table.columns, strict=True)):
         name = tidied(given)
         unnamed_first = table.has_header and index == 0 and not name
         if (unnamed_first or _SAVED_INDEX.fullmatch(name)) and _counts_rows(cells):
-            notes.append(f"Left out column {index + 1}, which is a saved row index.")
+            table.notes.append(f"Left out column {index + 1}, which is a saved row index.")
         # Without a header only position tells columns apart, so an empty one keeps its place.
         elif name or not table.has_header or not _is_empty(cells):
             names.append(name or f"column_{index + 1}")
@@ -90,7 +94,7 @@ def named(table: RawTable) -> RawTable:
         del names[-1], columns[-1]
     if not names:
         raise TableError("The table has no columns.")
-    return replace(table, names=names, columns=columns, notes=notes, margin=width - len(columns))
+    return replace(table, names=names, columns=columns, margin=width - len(columns))
 
 
 def _without_footers(body: Grid, top: Top, notes: list[str]) -> Grid:
@@ -156,22 +160,18 @@ def _without_repeats(body: Grid, header: list[str], notes: list[str]) -> Grid:
     repeats = [index for index in np.flatnonzero(as_mask(alike)) if body.row(index) == header]
     if repeats:
         notes.append(f"Skipped {counted(len(repeats), 'row')} that only repeated the header.")
-    if len(repeats) == len(body):
-        raise TableError("The table has column names, but no rows.")
-    return body.select(np.delete(np.arange(len(body)), repeats)) if repeats else body
+    return body.select(np.delete(np.arange(len(body)), repeats))
 
 
 def _has_row_names(body: Grid, header: list[str]) -> bool:
     """R numbers its rows in a first column that the header does not count."""
-    if body.ragged or (body.lengths != len(header) + 1).any():
+    if (body.lengths != len(header) + 1).any():
         return False
     numbers = [str(number + 1) for number in range(len(body))]
     return body.column(0).to_pylist() == numbers and not _is_empty(body.column(len(header)))
 
 
-def _checked_width(body: Grid, header: list[str], options: ReadOptions) -> int:
-    if body.ragged:
-        return max(len(header), int(body.lengths.max()))
+def _checked_width(body: Grid, header: list[str]) -> int:
     width = len(header) or int(np.bincount(body.lengths).argmax())
     needed = max((index + 1 for index, name in enumerate(header) if name), default=width)
     for index in np.flatnonzero(body.lengths != width):
@@ -181,19 +181,17 @@ def _checked_width(body: Grid, header: list[str], options: ReadOptions) -> int:
             raise TableError(
                 f"Row {body.row_numbers[index]} has {counted(len(row), 'cell')} where the table "
                 f"has {width}: {fault if len(row) > width else 'too few'}. Mend the row, or set "
-                f"{options.spell('separator')} or {options.spell('skip_rows')}."
+                f"{option('separator')} or {option('skip_rows')}."
             )
     return width
 
 
 def _counts_rows(cells: Cells) -> bool:
-    if not (str(cells.type).startswith(("int", "uint")) or str(cells.type) == "large_string"):
-        return False
-    return bool(as_mask(pc.utf8_is_decimal(cells.cast("large_string"))).all())
+    return all(str(cell).isdecimal() for cell in cells.to_pylist())
 
 
 def _is_empty(cells: Cells) -> bool:
-    return str(cells.type) == "large_string" and not as_mask(pc.not_equal(cells, "")).any()
+    return set(cells.to_pylist()) == {""}
 
 
 def _quoted(grid: Grid, index: int) -> str:

@@ -1,9 +1,9 @@
 """Finding the column that a user means."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from difflib import get_close_matches
 
-from steadfit.errors import TableError
+from steadfit.errors import InputError, TableError
 from steadfit.tables.words import Spellings, folded
 from steadfit.wording import listed
 
@@ -11,16 +11,18 @@ from steadfit.wording import listed
 def find_column(wanted: str, names: Sequence[str], option: str) -> str:
     """The column of that name, whatever its letter case; failing that, at that position."""
     if (name := Spellings(names).find(wanted)) is not None:
-        return name
+        return str(name)
     if wanted.isdecimal() and len(wanted) < 10 and 1 <= int(wanted) <= len(names):
         return names[int(wanted) - 1]
-    by_key = {folded(name): name for name in names}
-    close = get_close_matches(folded(wanted), by_key, n=1)
-    hint = f"Did you mean {by_key[close[0]]!r}? " if close else ""
-    raise TableError(
-        f"There is no column {wanted!r}, which {option} names. {hint}"
-        f"The columns are {listed(names, 40)}."
-    )
+    raise TableError(f"There is no column {wanted!r}, which {option} names. {_hint(wanted, names)}")
+
+
+def require_column(name: Hashable, names: Sequence[Hashable], role: str) -> None:
+    """For a frame, whose columns a program names exactly."""
+    if (count := list(names).count(name)) > 1:
+        raise InputError(f"The table has {count} columns named {name!r}.")
+    if count == 0:
+        raise InputError(f"There is no column {name!r} (named as {role}). {_hint(name, names)}")
 
 
 def find_columns(wanted: Sequence[str], names: Sequence[str], option: str) -> tuple[str, ...]:
@@ -32,3 +34,10 @@ def find_columns(wanted: Sequence[str], names: Sequence[str], option: str) -> tu
         for part in ([text] if spellings.find(text) else filter(str.strip, text.split(",")))
     ]
     return tuple(dict.fromkeys(find_column(part.strip(), names, option) for part in parts))
+
+
+def _hint(wanted: Hashable, names: Sequence[Hashable]) -> str:
+    by_key = {folded(str(name)): name for name in names}
+    close = get_close_matches(folded(str(wanted)), by_key, n=1)
+    guess = f"Did you mean {by_key[close[0]]!r}? " if close else ""
+    return f"{guess}The columns are {listed(names, 40)}."

@@ -2,14 +2,14 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from steadfit.numerics.arrays import Array
-from steadfit.tables.grid import Cells, as_mask
+from steadfit.tables.grid import Cells
 
 OTHER_MARK = {".": ",", ",": "."}
 
@@ -27,7 +27,7 @@ _BARE = re.compile("|".join(_PATTERNS.values()))
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽])"
 # A letter that touches a number, as in 1a or 2b, is more often part of a code than a unit.
 _UNIT = rf" ?(?:%|{_CURRENCY}|°[CF]?|[kmμ]g|[kcm]m|m[lLs])| [^\W\d_][\w/]{{0,7}}"
-_DRESSED = re.compile(
+_QUANTITY = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+]?)(?P<before>{_CURRENCY} ?|(?:USD|EUR|GBP|CHF) )?"
     rf"(?P<bare>{_BARE.pattern})(?P<minus>-?)(?P<after>{_UNIT})?(?(open)\))"
 )
@@ -43,10 +43,10 @@ def is_plain_number(text: str) -> bool:
     return re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text) is not None
 
 
-def undress(text: str) -> tuple[str, str] | None:
+def split_unit(text: str) -> tuple[str, str] | None:
     """Split a cell such as ($1,200) into a bare number and its unit: -1,200 and $."""
     plain = unicodedata.normalize("NFKC", text).translate(_SIGNS).removeprefix("'")
-    parts = _DRESSED.fullmatch(plain) if len(plain) < 100 else None
+    parts = _QUANTITY.fullmatch(plain) if len(plain) < 100 else None
     if parts is None or (parts["before"] and parts["after"]):
         return None
     signs = "-" * bool(parts["open"]) + parts["sign"] + parts["minus"]
@@ -59,35 +59,19 @@ def is_currency(unit: str) -> bool:
     return re.fullmatch(_CURRENCY, unit) is not None
 
 
-@dataclass(frozen=True, eq=False)
-class Numerals:
-    """Bare numbers whose decimal mark is still open; null where a value is missing."""
-
-    cells: Cells
-    misfits: dict[str, Array]  # for each decimal mark, the cells that cannot be read with it
-    unit: str = ""
-
-    @classmethod
-    def survey(cls, cells: Cells, unit: str = "") -> "Numerals":
-        misfits = {
-            decimal: as_mask(pc.invert(pc.match_substring_regex(cells, f"^(?:{pattern})$")))
-            for decimal, pattern in _PATTERNS.items()
-        }
-        return cls(cells, misfits, unit)
-
-    @property
-    def possible_marks(self) -> list[str]:
-        return [decimal for decimal, misfit in self.misfits.items() if not misfit.any()]
-
-    def holding(self, mark: str) -> Array:
-        return as_mask(pc.match_substring(self.cells, mark))
-
-    def values(self, decimal: str) -> Array:
-        cells = self.cells
+def parse_numbers(cells: Cells) -> dict[str, Array]:
+    """Numbers without a unit, under each decimal mark; NaN where a cell does not fit."""
+    readings = {}
+    for decimal, pattern in _PATTERNS.items():
+        if decimal == ".":
+            with suppress(pa.ArrowInvalid):  # the quick way, for numbers as programs write them
+                readings[decimal] = as_floats(cells)
+                continue
+        fitting = pc.if_else(pc.match_substring_regex(cells, f"^(?:{pattern})$"), cells, None)
         for mark in (OTHER_MARK[decimal], " ", "'", "+"):
-            cells = pc.replace_substring(cells, mark, "")
-        values = as_floats(pc.replace_substring(cells, decimal, "."))
-        return values / 100 if self.unit == "%" else values
+            fitting = pc.replace_substring(fitting, mark, "")
+        readings[decimal] = as_floats(pc.replace_substring(fitting, decimal, "."))
+    return readings
 
 
 def as_floats(cells: Cells) -> Array:

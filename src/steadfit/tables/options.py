@@ -1,11 +1,10 @@
 """What a user may say about a file when its contents leave room for doubt."""
 
-import shlex
-from dataclasses import dataclass
+import re
+from dataclasses import InitVar, dataclass
 
 from steadfit.errors import InputError
-
-SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+from steadfit.wording import option
 
 
 @dataclass(frozen=True)
@@ -21,14 +20,14 @@ class ReadOptions:
     dates: str | None = None
     missing: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
-    as_flags: bool = False  # messages then spell options as the command line does
+    as_flags: InitVar[bool] = False  # unused, but format-1 files hold it
 
-    def __post_init__(self) -> None:
-        mark, skip = self.separator_mark, self.skip_rows
+    def __post_init__(self, _: bool) -> None:
+        mark, skip = self.separator, self.skip_rows
         rules = {
             "separator": (
                 "one character other than a quote, 'tab' or 'space'",
-                isinstance(mark, str) and len(mark) == 1 and mark not in '"\r\n',
+                isinstance(mark, str) and re.fullmatch(r'[^"\r\n]|tab|\\t|space', mark),
             ),
             "decimal": ("'.' or ','", self.decimal in (".", ",")),
             "encoding": ("the name of a text encoding", _is_encoding(self.encoding)),
@@ -39,29 +38,12 @@ class ReadOptions:
         }
         for name, (rule, obeyed) in rules.items():
             if (value := getattr(self, name)) is not None and not obeyed:
-                raise InputError(f"{self.spell(name)} must be {rule}; got {value!r}.")
-
-    @property
-    def separator_mark(self) -> str | None:
-        if not isinstance(self.separator, str):
-            return self.separator
-        return SEPARATOR_NAMES.get(self.separator, self.separator)
-
-    def spell(self, name: str, value: object = None) -> str:
-        """An option as this user would type it."""
-        if not self.as_flags:
-            shown = [value] if name in ("missing", "text") else value
-            return name if value is None else f"{name}={shown!r}"
-        flag = f"--{'no-' if value is False else ''}{name.replace('_', '-')}"
-        if value is None or isinstance(value, bool):
-            return flag
-        quoted = f"'{value}'" if value in (".", ",") else shlex.quote(str(value))
-        return f"{flag} {quoted}"
+                raise InputError(f"{option(name)} must be {rule}; got {value!r}.")
 
     def refuse(self, kind: str, *names: str) -> None:
         for name in names:
             if getattr(self, name) is not None:
-                raise InputError(f"{self.spell(name)} does not apply to {kind}.")
+                raise InputError(f"{option(name)} does not apply to {kind}.")
 
 
 def _is_encoding(name: str | None) -> bool:

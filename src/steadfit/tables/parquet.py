@@ -1,25 +1,26 @@
 """From a Parquet file to named columns."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from steadfit.errors import InputError, TableError
+from steadfit.errors import TableError
 from steadfit.tables import limits
 from steadfit.tables.grid import Cells, trimmed
+from steadfit.tables.layout import RawTable
 from steadfit.tables.options import ReadOptions
 
 _BATCH_ROWS = 4096
 
 
-def read_parquet(content: bytes, options: ReadOptions) -> tuple[list[str], list[Cells]]:
+def read_parquet(content: bytes, options: ReadOptions) -> RawTable:
     options.refuse("a Parquet file", "separator", "encoding", "header", "skip_rows", "sheet")
     try:
         table = _bounded_table(pq.ParquetFile(pa.BufferReader(content)))
         table.validate(full=True)
-        return list(table.column_names), [_plain(column) for column in table.columns]
-    except InputError:
-        raise
-    except (pa.ArrowException, OSError, ValueError) as error:
+        columns = [_plain(column) for column in table.columns]
+        return RawTable(table.column_names, columns, np.arange(1, len(table) + 1), [])
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         raise TableError("The Parquet file is damaged or cut short.") from error
 
 
@@ -39,6 +40,8 @@ def _plain(column: pa.ChunkedArray) -> Cells:
     cells = column.combine_chunks()
     if pa.types.is_dictionary(cells.type) and not cells.type.ordered:
         cells = cells.dictionary_decode()
+    if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
+        return cells.cast(pa.timestamp("us"), safe=False)
     if pa.types.is_decimal(cells.type):
         return cells.cast(pa.float64())
     if cells.type in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from steadfit.errors import InputError, warn
-from steadfit.tables.frames import interpret
+from steadfit.tables.columns import interpret
 from steadfit.tables.names import find_column
 from steadfit.tables.options import ReadOptions
 from steadfit.tables.sources import PathLike, naming_file, read_bytes, split_bytes
@@ -74,16 +74,13 @@ def read_table(
     0  1250.5  north
     1     NaN  south
     """
-    options = ReadOptions(
-        *(separator, decimal, encoding, header, skip_rows, sheet, dates),
-        missing=_strings("missing", missing),
-        text=_strings("text", text),
-    )
+    layout = (separator, decimal, encoding, header, skip_rows, sheet, dates)
+    options = ReadOptions(*layout, _strings("missing", missing), _strings("text", text))
     with naming_file(path):
         table = split_bytes(read_bytes(path), options)
         as_written = [find_column(name, table.names, "text") for name in options.text]
         reading = interpret(table, options, dict.fromkeys(as_written, "as written"))
-    for note in reading.notes:
+    for note in table.notes:
         warn(f"{path}: {note}")
     return reading.frame
 

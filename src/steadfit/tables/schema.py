@@ -1,21 +1,18 @@
 """What a model remembers of its training file, so that later files are read the same way."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
 import pyarrow as pa
 
 from steadfit.errors import InputError, TableError
-from steadfit.tables.frames import Kind, interpret
+from steadfit.tables.columns import Kind, interpret
 from steadfit.tables.layout import RawTable
 from steadfit.tables.names import find_column
 from steadfit.tables.options import ReadOptions
 from steadfit.tables.sources import PathLike, naming_file, read_bytes, split_bytes
 from steadfit.tables.words import Spellings
-from steadfit.wording import listed
-
-_ABOUT_ONE_FILE = ("separator", "decimal", "encoding", "header", "skip_rows", "sheet", "dates")
+from steadfit.wording import listed, option
 
 
 @dataclass(frozen=True)
@@ -54,18 +51,15 @@ def read_new_rows(
     A new file may be spelled unlike the training file. So the options that described that file
     are used only if this one cannot be read without them.
     """
-    missing = (*schema.options.missing, *options.missing)
-    own = replace(options, missing=missing)
-    inherited = {
-        name: getattr(schema.options, name)
-        for name in _ABOUT_ONE_FILE
-        if getattr(options, name) is None and getattr(schema.options, name) is not None
-    }
+    own = replace(options, missing=(*schema.options.missing, *options.missing))
+    # `missing` and `text` are never None, so only what describes one file is inherited.
+    stated = {name: value for name, value in vars(schema.options).items() if value is not None}
+    inherited = {name: value for name, value in stated.items() if getattr(own, name) is None}
 
     def read(chosen: ReadOptions) -> NewRows:
         table = _with_training_names(split_bytes(content, chosen), schema)
         if schema.options.decimal == "," and table.separator != ",":
-            table = replace(table, doubts_points=True)
+            table = replace(table, separator=";")  # so that 1.234 may well be thousands
         return _select(table, schema, chosen, id_column, with_target, target)
 
     with naming_file(path):
@@ -79,7 +73,7 @@ def read_new_rows(
                 rows = read(replace(own, **inherited))
             except InputError:
                 raise first_fault from None
-    spelled = " ".join(options.spell(name, value) for name, value in inherited.items())
+    spelled = " ".join(option(name, value) for name, value in inherited.items())
     return replace(rows, notes=[f"Read it like the training file, with {spelled}.", *rows.notes])
 
 
@@ -116,29 +110,32 @@ def _select(
 ) -> NewRows:
     kinds, spellings = dict(schema.kinds), Spellings(table.names)
     found = {name: spellings.find(name) for name in kinds}
-    _refuse_absent(found, table)
+    # Two names that differ only in case must not both be served by one column.
+    if absent := [name for name, own in found.items() if own != name and own in (None, *found)]:
+        names = f"Its columns are {listed(table.names, 20)}"
+        has = names if table.has_header else "It has no header"
+        raise TableError(f"The model needs {listed(absent)}, which the table lacks. {has}.")
     if with_target and schema.target is not None:
         known = target or schema.target
-        option = options.spell("target") if target else "the model, as its target,"
-        found[schema.target] = find_column(known, table.names, option)
+        source = option("target") if target else "the model, as its target,"
+        found[schema.target] = find_column(known, table.names, source)
         kinds[schema.target] = schema.target_kind
-    selected = _columns(table, [str(name) for name in found.values()], list(found))
-    reading = interpret(selected, options, kinds)
-    frame, notes = reading.frame, reading.notes
+    reading = interpret(table.select({own: name for name, own in found.items()}), options, kinds)
+    frame, notes = reading.frame[list(found)], table.notes
     for name in kinds:
         if kinds[name] == "numbers" and frame[name].notna().any():
             notes += _compare_units(name, schema.units.get(name), reading.units.get(name))
     if empty := [name for name in schema.kinds if frame[name].isna().all()]:
         notes.append(f"No row has a value for {listed(empty)}, which the model uses.")
     if id_column is not None:
-        id_name: str | None = find_column(id_column, table.names, options.spell("id"))
+        id_name: str | None = find_column(id_column, table.names, option("id"))
     else:
         id_name = schema.id_column and spellings.find(schema.id_column)
         if schema.id_column and not id_name and not with_target:
             notes.append(f"There is no id column {schema.id_column!r} to carry through.")
     if not id_name:
         return NewRows(frame, None, notes)
-    ids = interpret(_columns(table, [id_name], [id_name]), ReadOptions(), {id_name: "as written"})
+    ids = interpret(table.select({id_name: id_name}), ReadOptions(), {id_name: "as written"})
     return NewRows(frame, ids.frame[id_name], notes)
 
 
@@ -157,26 +154,3 @@ def _compare_units(name: str, trained: str | None, given: str | None) -> list[st
         f"Column {name!r} has {here}, but in training it had {there}. Check that both are on one "
         f"scale{scale}."
     ]
-
-
-def _refuse_absent(found: dict[str, str | None], table: RawTable) -> None:
-    # Two names that differ only in case must not both be served by one column.
-    absent = [name for name, own in found.items() if own is None or (own != name and own in found)]
-    if absent:
-        has = (
-            f"Its columns are {listed(table.names, 20)}" if table.has_header else "It has no header"
-        )
-        raise TableError(f"The model needs {listed(absent)}, which the table lacks. {has}.")
-
-
-def _columns(table: RawTable, names: Sequence[str], new_names: list[str]) -> RawTable:
-    positions: dict[str, list[int]] = {}
-    for position, name in enumerate(table.names):
-        positions.setdefault(name, []).append(position)
-    # A name that occurs twice is kept twice, for `interpret` to refuse.
-    pairs = [
-        (new, at) for name, new in zip(names, new_names, strict=True) for at in positions[name]
-    ]
-    return replace(
-        table, names=[new for new, _ in pairs], columns=[table.columns[at] for _, at in pairs]
-    )

@@ -9,12 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
-
 from steadfit.errors import InputError, TableError
 from steadfit.tables import limits
+from steadfit.tables.decoding import decode
 from steadfit.tables.delimited import split_text
-from steadfit.tables.encodings import decode
 from steadfit.tables.layout import RawTable, lay_out, named
 from steadfit.tables.options import ReadOptions
 from steadfit.tables.parquet import read_parquet
@@ -70,9 +68,7 @@ def split_bytes(content: bytes, options: ReadOptions) -> RawTable:
     if content.startswith(b"PK\x03\x04"):
         return lay_out(split_workbook(content, options, notes), options, notes)
     if content.startswith(b"PAR1\x15"):
-        names, columns = read_parquet(content, options)
-        n_rows = len(columns[0]) if columns else 0
-        return named(RawTable(names, columns, np.arange(1, n_rows + 1), notes))
+        return named(read_parquet(content, options))
     options.refuse("a text file", "sheet")
     grid, separator = split_text(decode(content, options, notes), options)
     return lay_out(grid, options, notes, separator)

@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
+from numbers import Integral, Real
+from typing import Any
 
 _SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
 MISSING = frozenset(
@@ -15,6 +17,8 @@ MISSING_AMONG_NUMBERS = MISSING | {
     for mark in ["-", "--", "–", "—", ".", "na", "n/a", "n.a.", "nan", "none", "null"]
     for spelling in (mark, mark.upper(), mark.title())
 }
+
+TRUTHS = {"false": 0, "true": 1}
 
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff\ufffe\uffff]")
 _GUARD = re.compile(r"^'(?='*[=+\-@])")
@@ -32,17 +36,23 @@ def folded(text: str) -> str:
     return key.removesuffix(".") or key
 
 
+def label_text(value: Any) -> str:
+    """1, 1.0 and '1' get one name, because another file may hold any of them."""
+    is_float = isinstance(value, Real) and not isinstance(value, Integral)
+    return str(float(value)).removesuffix(".0") if is_float else str(value)
+
+
 class Spellings:
-    """Known words, looked up exactly or, where only one fits, loosely."""
+    """Known words, looked up exactly or, where only one has the same `key`, loosely."""
 
-    def __init__(self, known: Iterable[str]) -> None:
-        self._exact = set(known)
-        self._loose: dict[str, list[str]] = {}
-        for word in self._exact:
-            self._loose.setdefault(folded(word), []).append(word)
+    def __init__(self, known: Iterable[Any], key: Callable[[str], Hashable] = folded) -> None:
+        self._exact, self._key = {label_text(word): word for word in known}, key
+        self._loose: dict[Hashable, list[Any]] = {}
+        for text, word in self._exact.items():
+            self._loose.setdefault(key(text), []).append(word)
 
-    def find(self, word: str) -> str | None:
-        if word in self._exact:
-            return word
-        fitting = self._loose.get(folded(word), [])
-        return fitting[0] if len(fitting) == 1 else None
+    def find(self, word: Any, default: Any = None) -> Any:
+        if (text := label_text(word)) in self._exact:
+            return self._exact[text]
+        fitting = self._loose.get(self._key(text), [])
+        return fitting[0] if len(fitting) == 1 else default
