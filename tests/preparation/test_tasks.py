@@ -97,3 +97,20 @@ def test_mistakes_are_named(target, options, message):
 def test_unusable_groups_are_refused(site, message):
     with pytest.raises(InputError, match=message):
         make_problem(table([0, 1, 0], site=site), "y", group="site")
+
+
+def test_weights_and_ids_follow_their_rows():
+    frame = table([1, None, 0, 1], mass=[2, None, 0, 0.5])
+    problem = make_problem(frame, "y", weight="mass", row_ids=pd.Series(["007", "b", "c", "d"]))
+    part = problem.rows(np.array([2, 0]))
+    assert (part.weights.tolist(), part.row_ids.tolist()) == ([0.5, 2], ["d", "007"])
+    assert list(part.features) == ["x"]
+
+
+@pytest.mark.parametrize(
+    ("mass", "message"),
+    [([1, None, 1], "empty in 1 row"), ([1, -2, 1], "-2"), (["a"] * 3, "'a'"), ([0] * 3, "is 0")],
+)
+def test_unusable_weights_are_refused(mass, message):
+    with pytest.raises(InputError, match=message):
+        make_problem(table([0, 1, 0], mass=mass), "y", weight="mass")

@@ -44,6 +44,7 @@ class ProblemFlags:
         str | None,
         Option("--id", metavar="COL", help="A column that names rows; predictions will carry it."),
     ] = None
+    weight: Annotated[str | None, Option(metavar="COL", help="Each row's mass.")] = None
 
 
 @dataclass(frozen=True)

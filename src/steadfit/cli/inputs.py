@@ -29,7 +29,7 @@ def training_table(path: str, flags: ProblemFlags, file: FileFlags) -> TrainingF
     if flags.task is not None:
         check_choice("--task", flags.task, TASKS)
     privileged, ignore = tuple(flags.privileged or ()), tuple(flags.ignore or ())
-    roles = Roles(flags.target, privileged, flags.group, ignore, flags.id_column)
+    roles = Roles(flags.target, privileged, flags.group, ignore, flags.id_column, flags.weight)
     training = read_training(path, read_options(file), roles, flags.task, _levels(flags.levels))
     say_notes([*training.schema.notes, *training.problem.notes])
     return training

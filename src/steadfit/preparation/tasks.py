@@ -33,6 +33,8 @@ class Problem:
     privileged: pd.DataFrame | None = None
     groups: pd.Series | None = None
     notes: tuple[str, ...] = ()  # what was decided or left out; the task comes first
+    weights: pd.Series | None = None  # finite, not negative, and not all zero
+    row_ids: pd.Series | None = None  # as written
 
     def rows(self, positions: Array) -> "Problem":
         parts = {name: each for name, each in vars(self).items() if hasattr(each, "iloc")}
@@ -48,6 +50,8 @@ def make_problem(
     privileged: Sequence[Hashable] = (),
     group: Hashable | None = None,
     ignore: Sequence[Hashable] = (),
+    weight: Hashable | None = None,
+    row_ids: pd.Series | None = None,
 ) -> Problem:
     """Split `frame` by role. `levels` may spell numbers as text, as a command line does.
 
@@ -60,9 +64,11 @@ def make_problem(
         "the target": [target],
         "privileged": list(privileged),
         "the group": [] if group is None else [group],
+        "the weight": [] if weight is None else [weight],
         "ignored": list(ignore),
     }
     taken = check_roles(frame.columns, roles)
+    has_target = frame[target].notna().to_numpy()
     frame, notes = rows_with_target(frame, target)
     if len(taken) == frame.shape[1]:
         raise InputError("No column is left to predict from.")
@@ -89,6 +95,8 @@ def make_problem(
         privileged=frame[list(privileged)] if len(privileged) else None,
         groups=None if group is None else _checked_groups(frame[group]),
         notes=(_statement(labels, chosen, order, reason), *notes),
+        weights=None if weight is None else checked_weights(frame[weight]),
+        row_ids=None if row_ids is None else row_ids[has_target].astype(object),
     )
 
 
@@ -216,6 +224,25 @@ def _ordered_levels(labels: pd.Series, stated: Any) -> list[Any]:
             f"({listed(stated, 40)}) do not name."
         )
     return levels
+
+
+def checked_weights(column: pd.Series) -> pd.Series:
+    weights = pd.to_numeric(column, errors="coerce").astype(float)
+    if column.dtype.kind in "mM":
+        raise InputError(f"The weight column {column.name!r} holds dates or times, not numbers.")
+    if missing := int(column.isna().sum()):
+        raise InputError(
+            f"The weight column {column.name!r} is empty in {counted(missing, 'row')}; every row "
+            "needs a weight."
+        )
+    if len(unfit := column[~(np.isfinite(weights) & (weights >= 0))]):
+        raise InputError(
+            f"The weight column {column.name!r} holds {unfit.tolist()[0]!r}; a weight is a finite "
+            "number, 0 or more."
+        )
+    if not weights.any():
+        raise InputError(f"The weight column {column.name!r} is 0 in every row.")
+    return weights
 
 
 def _checked_groups(groups: pd.Series) -> pd.Series:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import pandas as pd
+
 from steadfit.preparation.tasks import Problem, check_roles, make_problem
-from steadfit.tables.columns import Kind, interpret, kind_of
-from steadfit.tables.layout import RawTable
+from steadfit.tables.columns import Kind, as_written, interpret, kind_of
 from steadfit.tables.names import find_column, find_columns
 from steadfit.tables.numbers import is_number
 from steadfit.tables.options import ReadOptions
@@ -23,6 +24,7 @@ class Roles:
     group: str | None = None
     ignore: tuple[str, ...] = ()
     id_column: str | None = None
+    weight: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +46,16 @@ def read_training(
         # Nothing in a column that is left out can stop the run.
         unused = {*roles.ignore, roles.id_column} - {roles.group}
         kept = table.select({name: name for name in table.names if name not in unused})
-        as_written = find_columns(options.text, table.names, option("text"))
-        kinds: dict[str, Kind | None] = dict.fromkeys(as_written, "as written")
+        text = find_columns(options.text, table.names, option("text"))
+        kinds: dict[str, Kind | None] = dict.fromkeys(text, "as written")
         if roles.group is not None:
             kinds.setdefault(roles.group, "words")
+        if roles.weight is not None:
+            kinds[roles.weight] = "numbers"
         if levels and not all(map(is_number, levels)):
             kinds.setdefault(roles.target, "words")  # such as 0, 1, 2 and 3+
         reading = interpret(kept, options, kinds)
+        ids = None if roles.id_column is None else as_written(table, roles.id_column)
     frame = reading.frame
     problem = make_problem(
         frame.assign(**dict.fromkeys(roles.ignore)),
@@ -60,6 +65,8 @@ def read_training(
         privileged=roles.privileged,
         group=roles.group,
         ignore=roles.ignore,
+        weight=roles.weight,
+        row_ids=ids,
     )
     schema = Schema(
         kinds={name: kinds.get(name) or kind_of(cells) for name, cells in problem.features.items()},
@@ -71,7 +78,7 @@ def read_training(
         unnamed_columns=() if table.has_header else tuple(table.names),
         privileged=roles.privileged,
         units=reading.units,
-        notes=(*table.notes, *_repeated_ids(table, roles)),
+        notes=(*table.notes, *_repeated_ids(ids, roles)),
     )
     return TrainingFile(problem, schema)
 
@@ -86,18 +93,19 @@ def _resolved(roles: Roles, names: list[str]) -> Roles:
         one(roles.group, "group"),
         find_columns(roles.ignore, names, option("ignore")),
         one(roles.id_column, "id"),
+        one(roles.weight, "weight"),
     )
     used = {"the target": [resolved.target], "privileged": resolved.privileged}
+    used["the weight"] = [resolved.weight] if resolved.weight else []
     check_roles(names, used | {"ignored": resolved.ignore})
     check_roles(names, used | {"the id": [resolved.id_column] if resolved.id_column else []})
     return resolved
 
 
-def _repeated_ids(table: RawTable, roles: Roles) -> list[str]:
-    if roles.id_column is None or roles.group is not None:
+def _repeated_ids(ids: pd.Series | None, roles: Roles) -> list[str]:
+    if ids is None or roles.group is not None:
         return []
-    ids = table.columns[table.names.index(roles.id_column)].to_pandas()
-    if not (repeats := int(ids[ids.notna() & (ids != "")].duplicated().sum())):
+    if not (repeats := int(ids.dropna().duplicated().sum())):
         return []
     return [
         f"The id repeats in {counted(repeats, 'row')}. If rows with one id are of one subject, add "

@@ -63,6 +63,11 @@ def interpret(table: RawTable, options: ReadOptions, kinds: Mapping[str, Kind | 
     return Reading(pd.DataFrame(read), units, orders.pop() if len(orders) == 1 else None)
 
 
+def as_written(table: RawTable, name: str) -> pd.Series:
+    """A column of ids, in which no option changes a cell."""
+    return interpret(table.select({name: name}), ReadOptions(), {name: "as written"}).frame[name]
+
+
 def kind_of(series: pd.Series) -> Kind:
     """What later tables must hold in this column."""
     simple = {"b": "truth", "M": "dates", "i": "numbers", "u": "numbers", "f": "numbers"}

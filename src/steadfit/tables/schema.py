@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 
 from steadfit.errors import InputError, TableError
-from steadfit.tables.columns import Kind, interpret
+from steadfit.tables.columns import Kind, as_written, interpret
 from steadfit.tables.layout import RawTable
 from steadfit.tables.names import find_column
 from steadfit.tables.options import ReadOptions
@@ -133,10 +133,7 @@ def _select(
         id_name = schema.id_column and spellings.find(schema.id_column)
         if schema.id_column and not id_name and not with_target:
             notes.append(f"There is no id column {schema.id_column!r} to carry through.")
-    if not id_name:
-        return NewRows(frame, None, notes)
-    ids = interpret(table.select({id_name: id_name}), ReadOptions(), {id_name: "as written"})
-    return NewRows(frame, ids.frame[id_name], notes)
+    return NewRows(frame, as_written(table, id_name) if id_name else None, notes)
 
 
 def _compare_units(name: str, trained: str | None, given: str | None) -> list[str]:
