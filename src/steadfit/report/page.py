@@ -12,6 +12,8 @@ from steadfit.evaluation.comparison import Comparison
 from steadfit.report.blocks import Block, LeftOut, Notes, Section
 from steadfit.report.model_sections import model_sections
 from steadfit.report.result_sections import Results, mistakes_section, results_section
+from steadfit.tables.atomic import replacing
+from steadfit.tables.sources import PathLike
 from steadfit.validation.scoring import FIGURES
 from steadfit.wording import counted, listed
 
@@ -20,7 +22,43 @@ from steadfit.wording import counted, listed
 class Tile:
     title: str
     value: str
-    beside: str
+    beside: str = ""
+    margin: str = ""  # an interval, set just under the value
+
+
+@dataclass(frozen=True)
+class Page:
+    """Every string is plain text, which the template escapes."""
+
+    title: str  # such as "Predicting"
+    subject: str = ""  # ends the title, in colour: the target's name, say
+    lede: str = ""
+    tiles: Sequence[Tile] = ()
+    findings: Sequence[str] = ()
+    parts: Sequence[Section | LeftOut] = ()
+    kind: str = "model report"  # the running head
+    source: str = ""  # the table that it is about
+    method: str = ""
+
+    def html(self) -> str:
+        environment = Environment(
+            loader=PackageLoader("steadfit.report"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        return environment.get_template("page.html").render(
+            page=self,
+            sections=[part for part in self.parts if isinstance(part, Section)],
+            left_out=[part for part in self.parts if isinstance(part, LeftOut)],
+            version=__version__,
+        )
+
+    def write(self, path: PathLike) -> None:
+        text = self.html()
+        with replacing(path) as file:
+            file.write(text.encode(errors="replace"))
 
 
 def render_page(
@@ -39,24 +77,16 @@ def render_page(
     if not isinstance(results, Comparison):
         reason = "They need the training rows, which a model file does not hold."
         parts.insert(0, LeftOut("Ridge and L1 baselines", reason))
-    environment = Environment(
-        loader=PackageLoader("steadfit.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("page.html").render(
-        target=results.problem.target.name,
+    return Page(
+        "Predicting",
+        str(results.problem.target.name),
+        _lede(model),
+        _tiles(results),
+        results.verdicts if isinstance(results, Comparison) else results.problem.notes,
+        parts,
         source=source,
-        lede=_lede(model),
-        tiles=_tiles(results),
-        findings=results.verdicts if isinstance(results, Comparison) else results.problem.notes,
-        sections=[part for part in parts if isinstance(part, Section)],
-        left_out=[part for part in parts if isinstance(part, LeftOut)],
         method=model.method,
-        version=__version__,
-    )
+    ).html()
 
 
 def _lede(model: TableModel) -> str:
