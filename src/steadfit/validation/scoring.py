@@ -1,15 +1,17 @@
 """Predictions for rows that a model has not seen, and the figures that judge them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 from steadfit.numerics.arrays import Array
-from steadfit.validation.targets import Task, encode_levels
+from steadfit.validation.jackknife import Estimate, Jackknife
+from steadfit.validation.ranking import Ranking
+from steadfit.validation.targets import Task
 
-_SMALLEST_PROBABILITY = 1e-15
+SMALLEST_PROBABILITY = 1e-15
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,25 @@ class Figure:
     higher_is_better: bool = False
     is_share: bool = False
     has_units: bool = False  # so it may be of any size
+    ideal: int | None = None  # for a figure that can be too high as well as too low
+
+    @property
+    def in_a_sentence(self) -> str:
+        return self.title if self.title.isupper() else self.title.lower()
+
+    @property
+    def aim(self) -> str:
+        if self.ideal is not None:
+            return f"ideally {self.ideal}"
+        return f"{'higher' if self.higher_is_better else 'lower'} is better"
+
+    def interval(self, estimate: Estimate) -> str:
+        if estimate.low is None:
+            return ""
+        return f"{self.format(estimate.low)} to {self.format(estimate.high)}"
+
+    def with_interval(self, estimate: Estimate) -> str:
+        return f"{self.format(estimate.value)} ({self.interval(estimate)})".removesuffix(" ()")
 
     def format(self, value: float | None, *, signed: bool = False) -> str:
         if value is None:
@@ -26,7 +47,7 @@ class Figure:
         sign = "+" if signed else ""
         if self.is_share:
             return format(value, f"{sign}z.1%")
-        if not self.has_units or value == 0 or 0.01 <= abs(value) < 100:
+        if value == 0 or (0.01 if self.has_units else 0) <= abs(value) < 100:
             return format(value, f"{sign}z.3f")
         return format(value, f"{sign},.0f" if 100 <= abs(value) < 1e12 else f"{sign}.3g")
 
@@ -44,6 +65,33 @@ FIGURES = {
         has_units=True,
     ),
     "mae": Figure("MAE", "the average miss, in the target's units", has_units=True),
+    "r2": Figure("R²", "the share of the target's variance in these rows that is explained", True),
+    "bias": Figure("Bias", "the prediction minus the truth, on average", has_units=True, ideal=0),
+    "brier": Figure("Brier score", "the mean squared gap between a probability and the outcome"),
+    "observed_over_expected": Figure(
+        "Observed / expected", "the cases found for each case that the model expects", ideal=1
+    ),
+    "calibration_intercept": Figure(
+        "Calibration intercept", "what all the log-odds need added to be right on average", ideal=0
+    ),
+    "calibration_slope": Figure(
+        "Calibration slope",
+        "below 1 if the predictions are too extreme, and above 1 if they are too timid",
+        ideal=1,
+    ),
+    "average_precision": Figure(
+        "Average precision", "the positive predictive value, averaged over all thresholds", True
+    ),
+    "sensitivity": Figure("Sensitivity", "the share of the cases that are flagged", True, True),
+    "specificity": Figure(
+        "Specificity", "the share of the other rows that are cleared", True, True
+    ),
+    "ppv": Figure(
+        "Positive predictive value", "the share of the flagged rows that are cases", True, True
+    ),
+    "npv": Figure(
+        "Negative predictive value", "the share of the cleared rows that are not cases", True, True
+    ),
 }
 # The first of each task's figures decides the verdict.
 TASK_FIGURES: dict[Task, tuple[str, ...]] = {
@@ -53,6 +101,7 @@ TASK_FIGURES: dict[Task, tuple[str, ...]] = {
     "regression": ("rmse", "mae"),
 }
 Figures = dict[str, float | None]
+Estimates = dict[str, Estimate]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,60 +110,104 @@ class Predictions:
     predicted: Array
     classes: Array | None = None
     probabilities: Array | None = None  # one column for each of `classes`
+    weights: Array | None = None
+    margins: Array | None = None  # what ranks the rows for a binary model with no probabilities
 
     @classmethod
-    def of(cls, model: Any, X: Any, truth: Array) -> Self:
-        if not hasattr(model, "predict_proba"):
-            return cls(truth, model.predict(X))
-        return cls(truth, model.predict(X), model.classes_, model.predict_proba(X))
+    def of(cls, model: Any, X: Any, truth: Array, weights: Array | None = None) -> Self:
+        classes = getattr(model, "classes_", None)
+        made = cls(truth, np.asarray(model.predict(X)), classes, weights=weights)
+        if hasattr(model, "predict_proba"):
+            return replace(made, probabilities=np.asarray(model.predict_proba(X), dtype=float))
+        if classes is not None and len(classes) == 2 and hasattr(model, "decision_function"):
+            return replace(made, margins=np.asarray(model.decision_function(X)))
+        return made
 
     @classmethod
     def pooled(cls, parts: list[Self]) -> Self:
         """Several models' predictions as one set; a class that a model never met gets 0."""
         truth = np.concatenate([part.truth for part in parts])
         predicted = np.concatenate([part.predicted for part in parts])
+        weights = np.concatenate([part.masses for part in parts])
         if parts[0].classes is None:
-            return cls(truth, predicted)
+            return cls(truth, predicted, weights=weights)
         classes = np.unique(np.concatenate([p.classes for p in parts if p.classes is not None]))
-        return cls(
-            truth,
-            predicted,
-            classes,
-            np.vstack([np.column_stack([part.chance_of(c) for c in classes]) for part in parts]),
-        )
+        chances = [np.column_stack([part.chance_of(c) for c in classes]) for part in parts]
+        return cls(truth, predicted, classes, np.vstack(chances), weights)
+
+    @property
+    def masses(self) -> Array:
+        """Each row's weight, which is 1 unless weights were given."""
+        return np.ones(len(self.truth)) if self.weights is None else self.weights
+
+    @cached_property
+    def codes(self) -> Array:
+        """Each true label's place in `classes`, or −1 for one that training never met."""
+        assert self.classes is not None
+        return positions(self.truth, self.classes.tolist())
+
+    @cached_property
+    def predicted_codes(self) -> Array:
+        assert self.classes is not None
+        return positions(self.predicted, self.classes.tolist())
 
     def subset(self, rows: Array) -> Self:
-        chances = None if self.probabilities is None else self.probabilities[rows]
-        return type(self)(self.truth[rows], self.predicted[rows], self.classes, chances)
+        def some(values: Array | None) -> Array | None:
+            return None if values is None else values[rows]
+
+        optional = map(some, (self.probabilities, self.weights, self.margins))
+        return type(self)(self.truth[rows], self.predicted[rows], self.classes, *optional)
+
+    def decided(self, positive: object, threshold: float) -> Self:
+        """Of two classes, `positive` is predicted from that probability upwards."""
+        assert self.classes is not None
+        place = self.classes.tolist().index(positive)
+        chosen = np.where(self.chance_of(positive) >= threshold, place, 1 - place)
+        return replace(self, predicted=self.classes[chosen])
 
     def chance_of(self, label: object) -> Array:
         assert self.classes is not None
         assert self.probabilities is not None
         return np.asarray(self.probabilities[:, self.classes.astype(object) == label].sum(axis=1))
 
+    def ranking(self, code: int) -> Ranking | None:
+        """The rows by how likely the model holds that class, if it can say."""
+        if self.probabilities is not None:
+            scores = self.probabilities[:, code]
+        elif self.margins is not None:
+            scores = self.margins if code else -self.margins
+        else:
+            return None
+        return Ranking.of(scores, self.codes == code, (self.codes != code) & (self.codes >= 0))
+
     def figures(self, task: Task, levels: list[Any] | None) -> Figures:
-        """The task's figures; None where these rows do not define one."""
+        """The task's leading figures; None where these rows do not define one."""
+        estimates = self.estimates(task, levels, Jackknife(self.masses))
+        return {name: estimate.value for name, estimate in estimates.items()}
+
+    def estimates(self, task: Task, levels: list[Any] | None, jackknife: Jackknife) -> Estimates:
+        """The same, with intervals."""
         if task == "regression":
             misses = self.predicted - self.truth
-            return {"rmse": float(np.sqrt(np.mean(misses**2))), "mae": _mean(np.abs(misses))}
-        assert self.classes is not None
-        assert self.probabilities is not None
-        # A label never met in training has probability 0, which would make log-loss infinite.
-        codes = positions(self.truth, self.classes.tolist())
-        known = codes >= 0
-        chances = self.probabilities[known, codes[known]]
-        figures = {
-            "log_loss": _mean(-np.log(np.maximum(chances, _SMALLEST_PROBABILITY))),
-            "accuracy": _mean(self.truth.astype(object) == self.predicted.astype(object)),
-            "auc": None,
-        }
-        if task == "binary" and len(set(codes[known])) == 2:
-            figures["auc"] = float(roc_auc_score(codes[known], self.probabilities[known, 1]))
+            return {
+                "rmse": jackknife.estimate(np.sqrt(jackknife.means(misses**2)), "positive"),
+                "mae": jackknife.estimate(jackknife.means(np.abs(misses)), "positive"),
+            }
+        right = self.truth.astype(object) == self.predicted.astype(object)
+        found = {"accuracy": jackknife.proportion(right)}
+        if self.probabilities is not None:
+            # A label never met in training has probability 0, which would make log-loss infinite.
+            chances = self.probabilities[np.arange(len(right)), self.codes]
+            losses = -np.log(np.maximum(chances, SMALLEST_PROBABILITY))
+            means = jackknife.means(losses, self.codes >= 0)
+            found["log_loss"] = jackknife.estimate(means, "positive")
+        if task == "binary" and (ranking := self.ranking(1)) is not None:
+            found["auc"] = ranking.auc(jackknife)
         if levels is not None:
             ranks = positions(self.truth, levels)
             steps = np.abs(ranks - positions(self.predicted, levels))
-            figures["rank_error"] = _mean(steps[ranks >= 0])
-        return {name: figures[name] for name in TASK_FIGURES[task]}
+            found["rank_error"] = jackknife.estimate(jackknife.means(steps, ranks >= 0), "positive")
+        return {name: found.get(name, Estimate()) for name in TASK_FIGURES[task]}
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,26 +219,25 @@ class Guess:
     shares: Array | None = None
 
     @classmethod
-    def from_target(cls, y: Array, task: Task, levels: list[Any] | None) -> Self:
+    def from_target(
+        cls, y: Array, task: Task, levels: list[Any] | None, weights: Array | None = None
+    ) -> Self:
         if task == "regression":
-            return cls(float(np.mean(y)))
-        classes, counts = np.unique(y, return_counts=True)
+            return cls(float(np.average(y, weights=weights)))
+        classes, codes = np.unique(y, return_inverse=True)
+        counts = np.bincount(codes, weights)
         best = counts.argmax()
         if task == "ordinal":
-            order = np.argsort(encode_levels(y, levels).class_ranks)
-            best = order[np.searchsorted(np.cumsum(counts[order]), len(y) / 2)]
-        return cls(classes.tolist()[best], classes, counts / len(y))
+            order = np.argsort(classes if levels is None else positions(classes, list(levels)))
+            best = order[np.searchsorted(np.cumsum(counts[order]), counts.sum() / 2)]
+        return cls(classes.tolist()[best], classes, counts / counts.sum())
 
-    def predictions(self, truth: Array) -> Predictions:
+    def predictions(self, truth: Array, weights: Array | None = None) -> Predictions:
         shares = None if self.shares is None else np.tile(self.shares, (len(truth), 1))
-        return Predictions(truth, np.full(len(truth), self.value), self.classes, shares)
+        return Predictions(truth, np.full(len(truth), self.value), self.classes, shares, weights)
 
 
 def positions(labels: Array, known: list[Any]) -> Array:
     """Where each label stands in `known`, or −1."""
     position = {label: index for index, label in enumerate(known)}
     return np.array([position.get(label, -1) for label in labels.tolist()], dtype=np.intp)
-
-
-def _mean(values: Array) -> float | None:
-    return float(np.mean(values)) if len(values) else None
