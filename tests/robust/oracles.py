@@ -17,6 +17,7 @@ class Table:
     signal: np.ndarray
     weights: np.ndarray
     matrix: np.ndarray
+    signs: np.ndarray | None = None
 
     def classes(self, count):
         return np.argsort(np.argsort(self.signal)) * count // len(self.signal)
@@ -50,8 +51,15 @@ def optimum(objective, constraints=()):
     return problem.value
 
 
+def _coefficients(table):
+    if table.signs is None:
+        return cp.Variable(table.X.shape[1])
+    low, high = np.where(table.signs > 0, 0, -np.inf), np.where(table.signs < 0, 0, np.inf)
+    return cp.Variable(table.X.shape[1], bounds=[low, high])
+
+
 def _linear(table, norm):
-    beta = cp.Variable(table.X.shape[1])
+    beta = _coefficients(table)
     return table.X @ beta + cp.Variable(), cp.norm(coefficient_map(table.matrix) @ beta, DUAL[norm])
 
 
@@ -85,7 +93,7 @@ def softmax(table, n_classes, radius, norm):
 def ordinal(table, n_classes, radius, norm):
     """σ(a) − σ(b) = σ(a)·σ(−b)·(1 − exp(b − a)) makes the likelihood a conic program."""
     ranks, p = table.classes(n_classes), table.masses
-    beta, cuts = cp.Variable(table.X.shape[1]), cp.Variable(n_classes - 1)
+    beta, cuts = _coefficients(table), cp.Variable(n_classes - 1)
     total = radius * cp.norm(coefficient_map(table.matrix) @ beta, DUAL[norm])
     for rank in range(n_classes):
         scores, masses = table.X[ranks == rank] @ beta, p[ranks == rank]

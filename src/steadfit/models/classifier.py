@@ -39,6 +39,9 @@ class WassersteinClassifier(ClassifierMixin, WassersteinModel):
         Whether a move costs its length or its squared length.
     norm : {2, 1, inf}
         The ground norm. With a diagonal metric, `inf` gives coefficients that are exactly 0.
+    monotonic_cst : list or dict, optional
+        For each column, or by column name: 1 keeps its coefficient at or above 0, −1 at or
+        below 0, and 0 leaves it free. Needs `norm=2` and two classes.
     label_cost : float
         The distance that changing a label counts as.
     class_weight : "balanced" or dict, optional
@@ -95,6 +98,7 @@ class WassersteinClassifier(ClassifierMixin, WassersteinModel):
         radius: float | str = "cv",
         order: int = 1,
         norm: float = 2,
+        monotonic_cst: Any = None,
         label_cost: float = np.inf,
         class_weight: Mapping[Any, float] | str | None = None,
         cv: Any = 5,
@@ -110,6 +114,7 @@ class WassersteinClassifier(ClassifierMixin, WassersteinModel):
         self.radius = radius
         self.order = order
         self.norm = norm
+        self.monotonic_cst = monotonic_cst
         self.label_cost = label_cost
         self.class_weight = class_weight
         self.cv = cv

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.utils import Tags
@@ -31,9 +32,11 @@ from steadfit.validation.metric_option import (
     check_metric_option,
     resolve_metric,
 )
+from steadfit.validation.monotonic import check_signs
 
 CONFIDENCE = 0.95
 _SEPARATED = 1e-6
+_WIDEST_SIGNED_SPARSE = 2500
 
 
 class WassersteinModel(BaseEstimator, ABC):
@@ -43,6 +46,7 @@ class WassersteinModel(BaseEstimator, ABC):
     metric: Any
     radius: float | str
     norm: float
+    monotonic_cst: Any
     cv: Any
     scoring: Any
     confidence: float
@@ -70,7 +74,7 @@ class WassersteinModel(BaseEstimator, ABC):
             The mass of each row in the ball's centre. A metric learner sees each row of positive
             weight once. `radius="profile"` takes whole numbers as counts of observations.
         X_privileged : array-like of shape (n_rows, n_privileged), optional
-            TrainingRows-only columns for the metric learner; a row of NaN means none.
+            Training-only columns for the metric learner; a row of NaN means none.
         groups : array-like of shape (n_rows,), optional
             Rows of one group stay together in the folds of `radius="cv"`.
         """
@@ -86,7 +90,7 @@ class WassersteinModel(BaseEstimator, ABC):
         target, weights = self._encode(labels, y, given / given.max())
         repeats = given.max() < 2**53 and not (given % 1).any()
         counts = given if repeats else np.sign(given)
-        data = TrainingRows(rows, labels, target, weights, counts, privileged)
+        data = TrainingRows(rows, labels, target, weights, counts, privileged, self._signs(rows))
         with blas_threads_for(rows.size):
             self._fit(data, group_codes)
         return self
@@ -142,6 +146,18 @@ class WassersteinModel(BaseEstimator, ABC):
         if self.confidence != CONFIDENCE and self.radius != "profile":
             warn(f"confidence is not used: it applies to radius='profile', not {self.radius!r}.")
 
+    def _signs(self, rows: Rows) -> Array | None:
+        names = getattr(self, "feature_names_in_", None)
+        signs = check_signs(self.monotonic_cst, rows.shape[1], names)
+        if signs is not None and checks.check_norm(self.norm) != 2:
+            raise InputError(f"monotonic_cst needs norm=2; norm is {self.norm!r}.")
+        if signs is not None and sparse.issparse(rows) and rows.shape[1] > _WIDEST_SIGNED_SPARSE:
+            raise InputError(
+                f"monotonic_cst takes sparse X of at most {_WIDEST_SIGNED_SPARSE:,} columns, since "
+                f"it needs a dense Hessian; X has {rows.shape[1]:,}."
+            )
+        return signs
+
     def _refuse_unused(self, name: str, default: float, owner: str) -> None:
         """Refuse a parameter that was changed although only the loss `owner` reads it."""
         loss = getattr(self, "loss", None)
@@ -190,8 +206,13 @@ class WassersteinModel(BaseEstimator, ABC):
         )
         # At radius 0 the metric plays no part, and standardised columns solve best.
         frame = resolve_metric("variance", data.X, weights=masses) if self.radius == 0 else metric
-        design = Design.of(data.X, masses, frame, checks.check_norm(self.norm))
         loss = self._make_loss(target, masses, 0 if codes is None else len(codes))
+        if data.signs is not None and loss.n_scores > 1:
+            raise InputError(
+                f"monotonic_cst needs one score, and a multiclass model has one for each of its "
+                f"{loss.n_scores} classes. If they are ordered, use WassersteinOrdinalClassifier."
+            )
+        design = Design.of(data.X, masses, frame, checks.check_norm(self.norm), data.signs)
         return PosedProblem(metric, design, loss, codes)
 
     def _follow_path(

@@ -29,7 +29,9 @@ class WassersteinOrdinalClassifier(ClassifierMixin, WassersteinModel):
     prediction : {"mode", "median"}
         `predict` gives the likeliest class, which minimises the error rate, or the median class,
         which minimises the absolute error in rank.
-    metric, radius, norm, cv, scoring, confidence, tol, max_iter, random_state, n_jobs
+    metric, radius, norm, monotonic_cst
+        As in `WassersteinClassifier`.
+    cv, scoring, confidence, tol, max_iter, random_state, n_jobs
         As in `WassersteinClassifier`.
 
     Attributes
@@ -65,6 +67,7 @@ class WassersteinOrdinalClassifier(ClassifierMixin, WassersteinModel):
         metric: Any = "variance",
         radius: float | str = "cv",
         norm: float = 2,
+        monotonic_cst: Any = None,
         cv: Any = 5,
         scoring: Any = None,
         confidence: float = CONFIDENCE,
@@ -78,6 +81,7 @@ class WassersteinOrdinalClassifier(ClassifierMixin, WassersteinModel):
         self.metric = metric
         self.radius = radius
         self.norm = norm
+        self.monotonic_cst = monotonic_cst
         self.cv = cv
         self.scoring = scoring
         self.confidence = confidence

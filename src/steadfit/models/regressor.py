@@ -31,7 +31,9 @@ class WassersteinRegressor(RegressorMixin, WassersteinModel):
         The quantile that `loss="quantile"` predicts.
     huber_threshold : float
         The residual, in the target's units, at which `loss="huber"` turns from r²/2 to linear.
-    metric, radius, norm, cv, scoring, confidence, tol, max_iter, random_state, n_jobs
+    metric, radius, norm, monotonic_cst
+        As in `WassersteinClassifier`.
+    cv, scoring, confidence, tol, max_iter, random_state, n_jobs
         As in `WassersteinClassifier`. To a metric learner, alike means close in target.
 
     Attributes
@@ -60,6 +62,7 @@ class WassersteinRegressor(RegressorMixin, WassersteinModel):
         metric: Any = "variance",
         radius: float | str = "cv",
         norm: float = 2,
+        monotonic_cst: Any = None,
         cv: Any = 5,
         scoring: Any = None,
         confidence: float = CONFIDENCE,
@@ -74,6 +77,7 @@ class WassersteinRegressor(RegressorMixin, WassersteinModel):
         self.metric = metric
         self.radius = radius
         self.norm = norm
+        self.monotonic_cst = monotonic_cst
         self.cv = cv
         self.scoring = scoring
         self.confidence = confidence

@@ -20,6 +20,7 @@ class TrainingRows:
     weights: Array  # sample weight times class weight
     counts: Array  # how many observations each row stands for
     privileged: Array | None
+    signs: Array | None  # that the coefficients of the columns must keep
 
     @property
     def masses(self) -> Array:
@@ -34,7 +35,7 @@ class TrainingRows:
         privileged = None if self.privileged is None else self.privileged[rows]
         columns = self.X, self.y, self.target, self.weights, self.counts
         X, y, target, weights, counts = (column[rows] for column in columns)
-        return type(self)(X, y, target, weights, counts, privileged)
+        return type(self)(X, y, target, weights, counts, privileged, self.signs)
 
 
 @dataclass(frozen=True, eq=False)

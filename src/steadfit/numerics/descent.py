@@ -1,9 +1,10 @@
-"""The two halves of a Newton step: a direction by conjugate gradients, and a step length."""
+"""The two halves of a Newton step: a direction from a linear system, and a step length."""
 
 from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotrs
 from scipy.sparse.linalg import LinearOperator, cg
 
 from steadfit.numerics.arrays import Array
@@ -11,6 +12,21 @@ from steadfit.numerics.arrays import Array
 State = TypeVar("State")
 
 _MAX_TRIALS = 50
+_JITTERS = (1e-15, 1e-13, 1e-11, 1e-8, 1e-4, 1.0)
+
+
+def cholesky_solver(matrix: Array) -> Callable[[Array], Array]:
+    """Factorise, with just enough jitter to get past collinear columns."""
+    diagonal = np.abs(matrix.diagonal())
+    diagonal[diagonal == 0] = 1.0
+    for jitter in _JITTERS:
+        np.fill_diagonal(matrix, diagonal * (1 + jitter))
+        factor, failed = dpotrf(matrix.T, lower=True, clean=False)
+        if not failed:
+            break
+    else:
+        return lambda target: np.asarray(target / diagonal)
+    return lambda target: np.asarray(dpotrs(factor, target, lower=True)[0])
 
 
 def conjugate_gradients(

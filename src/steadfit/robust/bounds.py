@@ -72,6 +72,8 @@ class DualPoint:
                 in_budget = local.extra_slope[:, 0]
         scales = _balancing_scales(loss.balance_groups(local), free_slopes, design.weights)
         tilt = design.pull(scales[:, None] * local.slope)[:-1]
+        if design.cone is not None:
+            tilt = design.cone.unopposed(tilt)
         needed = float(tilt_cost(loss, tilt, design.norm, shares))
         masses = scales * design.weights
         height, spent = float(masses @ heights), float(masses @ in_budget)

@@ -10,6 +10,7 @@ from scipy import sparse
 from steadfit.geometry.columns import column_moments
 from steadfit.geometry.mahalanobis import Mahalanobis
 from steadfit.numerics.arrays import Array, Rows, row_blocks, row_space
+from steadfit.robust.signs import SignCone
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +24,20 @@ class Design:
     origin: Array
     unit: float
     sizes: Array  # each column's mean square
-    basis: Array | None = None  # of the rows' span, when that is all the solver needs
+    basis: Array | None = None  # orthonormal rows that span all that the solver needs
+    cone: SignCone | None = None
     _last_gram: list[Array] = field(default_factory=list, init=False)
 
     @classmethod
-    def of(cls, X: Rows, weights: Array, metric: Mahalanobis, norm: float) -> Self:
+    def of(
+        cls, X: Rows, weights: Array, metric: Mahalanobis, norm: float, signs: Array | None = None
+    ) -> Self:
+        """With `signs` of −1, 0 or 1 a column of X, every fit on this design keeps those signs.
+
+        They need norm 2 and a loss with one score.
+        """
         metric, basis = metric.for_norm(norm), None
+        cone = SignCone.along_columns(signs) if signs is not None and signs.any() else None
         if sparse.issparse(X):
             origin = _sparse_origin(X, weights)
             whitened = sparse.csr_array(X, copy=True)
@@ -38,25 +47,33 @@ class Design:
             sizes = whitened.power(2).T @ weights
             unit = _typical(sizes)
             rows = sparse.hstack([whitened / unit, np.ones((len(weights), 1))], format="csr")
-            return cls(rows, weights, norm, metric, origin, unit, np.append(sizes / unit**2, 1))
+            sizes = np.append(sizes / unit**2, 1.0)
+            return cls(rows, weights, norm, metric, origin, unit, sizes, cone=cone)
 
         origin = _origin(X, weights)
         if norm == 2 and X.shape[1] > len(X):
             whitened = metric.transform(X - origin)
-            basis = row_space(whitened)[1] if whitened.any() else np.zeros((1, X.shape[1]))
+            if cone is not None:
+                cone, basis = SignCone.with_basis(cone.signs, metric, whitened)
+            else:
+                basis = row_space(whitened)[1] if whitened.any() else np.zeros((1, X.shape[1]))
             rows = np.column_stack([whitened @ basis.T, np.zeros(len(X))])
         else:
             # By columns, since the solver's products with a vector then run fastest.
             rows = np.zeros((len(X), X.shape[1] + 1), order="F")
+            if cone is not None and not metric.is_diagonal:
+                cone, basis = SignCone.with_basis(cone.signs, metric, None)
             for block in row_blocks(*X.shape):
                 metric.transform(X[block] - origin, out=rows[block, :-1])
+                if basis is not None:
+                    rows[block, :-1] = rows[block, :-1] @ basis.T
         squares = (weights[block] @ rows[block, :-1] ** 2 for block in row_blocks(*rows.shape))
         sizes = sum(squares, np.zeros(rows.shape[1] - 1))
         unit = _typical(sizes)
         rows *= 1 / unit
         rows[:, -1] = 1.0
         sizes = np.append(sizes / unit**2, 1.0)
-        return cls(rows, weights, norm, metric, origin, unit, sizes, basis)
+        return cls(rows, weights, norm, metric, origin, unit, sizes, basis, cone)
 
     @property
     def n_columns(self) -> int:
@@ -66,7 +83,7 @@ class Design:
     def keeping(self, columns: Array) -> "Design":
         """The same rows with only these columns and the ones; it cannot `restore`."""
         kept = np.append(columns, self.n_columns)
-        return replace(self, rows=self.rows[:, kept], sizes=self.sizes[kept])
+        return replace(self, rows=self.rows[:, kept], sizes=self.sizes[kept], cone=None)
 
     def scores(self, coefficients: Array) -> Array:
         return np.asarray(self.rows @ coefficients)
@@ -96,6 +113,8 @@ class Design:
         if self.basis is not None:
             whitened = whitened @ self.basis
         restored = self.metric.restore_coefficients(whitened)
+        if self.cone is not None:
+            restored = self.cone.exact(restored, coefficients)
         return restored, coefficients[-1] - restored @ self.origin
 
     def _gram(self, masses: Array) -> Array:

@@ -5,17 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg.lapack import dpotrf, dpotrs
 
 from steadfit.numerics.arrays import Array, row_blocks
-from steadfit.numerics.descent import conjugate_gradients
+from steadfit.numerics.descent import cholesky_solver, conjugate_gradients
 from steadfit.robust.design import Design
 from steadfit.robust.losses.base import Expansion
 from steadfit.robust.penalty import PenaltyExpansion
 
 _SMALL = 320  # a system this size is always factorised
 _LARGEST_FACTOR = 2500
-_JITTERS = (1e-15, 1e-13, 1e-11, 1e-8, 1e-4, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +32,12 @@ class NewtonSystem:
         n_scores = self.contrasts.shape[1]
         tall = width <= n_rows + 1 and (factorise or n_scores == 1)
         if len(target) <= (_LARGEST_FACTOR if tall else _SMALL):
-            return _cholesky_solver(self._matrix())(target)
+            return cholesky_solver(self.matrix())(target)
         return conjugate_gradients(
             self._multiply, self._preconditioner(), target, rtol=1e-4, max_iter=1000
         )
 
-    def _matrix(self) -> Array:
+    def matrix(self) -> Array:
         design, rows = self.design, self.rows
         n_scores = self.contrasts.shape[1]
         head = (design.n_columns + 1) * n_scores
@@ -139,33 +137,19 @@ def _block_solver(design: Design, curvature: Array, ridge: Array) -> Callable[[A
     """Invert ZᵀHZ + diag(ridge) through the shorter side of Z, or failing that its diagonal."""
     (n_rows, width), masses = design.rows.shape, design.weights * curvature
     if width <= min(n_rows + 1, _LARGEST_FACTOR):
-        return _cholesky_solver(design.gram(curvature) + np.diag(np.append(ridge, 0.0)))
+        return cholesky_solver(design.gram(curvature) + np.diag(np.append(ridge, 0.0)))
     own = design.squared_rows.T @ masses
     ridge = np.maximum(np.append(ridge, own[-1]), 1e-11 * own + 1e-100)
     if n_rows > _LARGEST_FACTOR:
         return lambda residual: np.asarray(residual / (own + ridge))
     scaled = design.rows * np.sqrt(masses)[:, None] * ridge**-0.5
-    inner = _cholesky_solver(_dense(scaled @ scaled.T) + np.eye(n_rows))
+    inner = cholesky_solver(_dense(scaled @ scaled.T) + np.eye(n_rows))
 
     def by_woodbury(residual: Array) -> Array:
         whitened = residual * ridge**-0.5
         return np.asarray((whitened - scaled.T @ inner(scaled @ whitened)) * ridge**-0.5)
 
     return by_woodbury
-
-
-def _cholesky_solver(matrix: Array) -> Callable[[Array], Array]:
-    """Factorise, with just enough jitter to get past collinear columns."""
-    diagonal = np.abs(matrix.diagonal())
-    diagonal[diagonal == 0] = 1.0
-    for jitter in _JITTERS:
-        np.fill_diagonal(matrix, diagonal * (1 + jitter))
-        factor, failed = dpotrf(matrix.T, lower=True, clean=False)
-        if not failed:
-            break
-    else:
-        return lambda target: np.asarray(target / diagonal)
-    return lambda target: np.asarray(dpotrs(factor, target, lower=True)[0])
 
 
 def _dense(matrix: Array) -> Array:

@@ -15,6 +15,7 @@ from steadfit.robust.penalty import Penalty, PenaltyExpansion, RidgePenalty
 from steadfit.robust.smoothing import Rounding
 
 _NEGLIGIBLE = 1e-12  # an absolute gap for optima at 0; the losses start near 1
+_LONGEST_STEP = 64.0
 
 
 def share_of(objective: float, share: float) -> float:
@@ -95,7 +96,10 @@ class Objective:
         head[:-1] += point.penalty.slope.T @ self._contrasts
         gradient = np.concatenate([head.ravel(), self._extra_gradient(point)])
         system = NewtonSystem(self.design, self._contrasts, point.rows, point.penalty, stale)
-        direction = system.solve(-gradient, factorise=factorise)
+        if (cone := self.design.cone) is None:
+            direction = system.solve(-gradient, factorise=factorise)
+        else:
+            direction = cone.newton_direction(system.matrix(), gradient, point.variables)
         return direction, float(gradient @ direction)
 
     def step_along(self, direction: Array) -> Step:
@@ -117,10 +121,11 @@ class Objective:
             trial = self.at(variables, point.scores + length * step.scores, point.rounding)
             return trial.value, rate(trial) if np.isfinite(trial.value) else np.inf, trial
 
-        if not (slope := rate(point)) < 0:
+        longest = self._longest(point, step)
+        if not (slope := rate(point)) < 0 or longest == 0:
             return 0.0, None
         flat_enough = 0.25 if point.rows.lag is None else 0.5
-        return line_search(evaluate, point.value, slope, longest=64.0, flat_enough=flat_enough)
+        return line_search(evaluate, point.value, slope, longest=longest, flat_enough=flat_enough)
 
     def duals_after(self, point: Point, step: Step) -> Array | None:
         """The rows' slopes as the full step predicts them, for `Expansion.lagged`."""
@@ -152,6 +157,18 @@ class Objective:
         # A norm that costs almost nothing is rounded so widely that real coefficients look small.
         mistaken = vanishing.all() and snapped.objective > point.value + 1000 * point.width
         return as_it_is() if mistaken else snapped
+
+    def _longest(self, point: Point, step: Step) -> float:
+        if (cone := self.design.cone) is None:
+            return _LONGEST_STEP
+        room = cone.room(point.variables, step.variables)
+        if abs(room - 1) < 1e-6:  # a Newton step ends on the cone's face, but for rounding
+            room = 1.0
+        longest, before = min(room, _LONGEST_STEP), self.split(point.variables)[0][:-1]
+        left = np.linalg.norm(before + longest * step.contrasts.T)
+        # At the cone's apex a norm that is not rounded has no slope.
+        sharp = self.radius > 0 and point.rounding.of_norm == 0
+        return longest / 2 if sharp and left <= 1e-9 * np.linalg.norm(before) else longest
 
     def _solution(
         self, point: Point, coefficients: Array, scores: Array, lower_bound: float

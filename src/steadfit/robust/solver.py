@@ -54,6 +54,7 @@ def solve(
     loss = loss.with_distances_over(design.unit) if radius > 0 else loss.plain()
     objective = Objective(design, loss, radius)
     smooth = design.norm == 2 and loss.n_scores == 1  # of the penalty, away from β = 0
+    start = None if start is None else _allowed(design, start)
     if start is not None and not start.coefficients[:-1].any():
         start = None
     guess, spent = start, 0
@@ -80,7 +81,15 @@ def solve_ridge(
 ) -> Solution:
     """Minimise a smooth loss plus precision·‖β‖²/2 on the design's own columns, with no proof."""
     objective = Objective(design, loss, 0.0, RidgePenalty(precision))
-    return _descend(objective, start, tol, _SMOOTH_PATIENCE, prove=False, fresh=True)
+    return _descend(
+        objective, _allowed(design, start), tol, _SMOOTH_PATIENCE, prove=False, fresh=True
+    )
+
+
+def _allowed(design: Design, start: Solution) -> Solution:
+    if design.cone is None:
+        return start
+    return replace(start, coefficients=design.cone.clipped(start.coefficients))
 
 
 def _follow(
