@@ -8,11 +8,11 @@ from steadfit.metric.shares import Share
 SIZE = 40
 NEAR, FAR = np.random.default_rng(0).permutation(SIZE * 2).reshape(2, SIZE) % SIZE
 LOSSES = {
-    "pairs": PairLoss(Share.of(25, 1.0), Share.of(15, 1.0)),
-    "robust pairs": PairLoss(Share.of(25, 0.5), Share.of(15, 0.7)),
-    "triplets": TripletLoss(NEAR, FAR, Share.of(SIZE, 1.0)),
-    "robust triplets": TripletLoss(NEAR, FAR, Share.of(SIZE, 0.33)),
-    "bounds": BoundLoss(np.linspace(1, 3, SIZE), np.resize([1, -1], SIZE), 2.0),
+    "pairs": PairLoss(Share.of(np.ones(25), 1.0), Share.of(np.ones(15), 1.0)),
+    "robust pairs": PairLoss(Share.of(np.ones(25), 0.5), Share.of(np.ones(15), 0.7)),
+    "triplets": TripletLoss(NEAR, FAR, Share.of(np.ones(SIZE), 1.0)),
+    "robust triplets": TripletLoss(NEAR, FAR, Share.of(np.ones(SIZE), 0.33)),
+    "bounds": BoundLoss(np.linspace(1, 3, SIZE), np.resize([1, -1], SIZE), np.linspace(1, 3, SIZE)),
 }
 pytestmark = pytest.mark.parametrize("loss", LOSSES.values(), ids=LOSSES)
 

@@ -13,7 +13,10 @@ RHO = 0.7
 def test_arc_follows_the_objective_and_its_slope():
     rng = np.random.default_rng(0)
     differences, factor = rng.normal(size=(30, 4)), np.eye(4) + 0.2 * rng.normal(size=(4, 4))
-    loss, moved = BoundLoss(np.full(30, 3.0), np.resize([1, -1], 30), 0.5), differences @ factor
+    loss, moved = (
+        BoundLoss(np.full(30, 3.0), np.resize([1, -1], 30), np.full(30, 0.5)),
+        differences @ factor,
+    )
     smoothed = partial(loss.expand, multipliers=np.empty(0), softness=1.0)
     local = smoothed((moved**2).sum(axis=1))
     gradient = weighted_gram(moved, local.slope) + RHO * (factor.T @ factor - np.eye(4))

@@ -49,7 +49,7 @@ def check_squared_bounds(bounds: Any, sizes: tuple[int, int]) -> tuple[Array, Ar
     both = np.concatenate([upper, lower])
     if not (np.isfinite(both) & (both > 0)).all():
         raise InputError(f"squared_bounds must be positive and finite; got {reprlib.repr(bounds)}.")
-    if np.ndim(bounds[0]) == np.ndim(bounds[1]) == 0 and upper[0] > lower[0]:
+    if np.ndim(bounds[0]) == np.ndim(bounds[1]) == 0 and float(bounds[0]) > float(bounds[1]):
         raise InputError(f"squared_bounds must be (l, u) with l at most u; got {bounds!r}.")
     return upper, lower
 

@@ -13,9 +13,23 @@ from steadfit.numerics.arrays import Array, row_blocks
 class Pairs:
     similar: Array
     dissimilar: Array
+    given_weights: Array | None = None  # in the order of `stacked`
 
     def stacked(self) -> Array:
         return np.vstack([self.similar, self.dissimilar])
+
+    @property
+    def alike(self) -> Array:
+        return np.repeat([True, False], [len(self.similar), len(self.dissimilar)])
+
+    @property
+    def weights(self) -> Array:
+        return np.ones(len(self.alike)) if self.given_weights is None else self.given_weights
+
+    def with_dissimilar(self, kept: Array) -> "Pairs":
+        """Keep only those of the dissimilar pairs."""
+        weights = self.weights[np.concatenate([np.ones(len(self.similar), bool), kept])]
+        return Pairs(self.similar, self.dissimilar[kept], weights)
 
 
 def check_indices(indices: ArrayLike, width: int, n_rows: int, name: str) -> Array:

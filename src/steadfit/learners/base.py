@@ -1,72 +1,65 @@
 """What every metric learner shares: the fitted metric, and the ways to use and judge it."""
 
-from dataclasses import replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags, check_array
+from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from steadfit.constraints.bounded import squared_distances
-from steadfit.constraints.likeness import Likeness
 from steadfit.constraints.privileged import Privileged
-from steadfit.constraints.sets import Pairs, check_indices, fixed_sample, rows_differ
+from steadfit.constraints.sets import Pairs, check_indices
 from steadfit.errors import InputError, warn
 from steadfit.geometry.columns import Moments, column_moments
 from steadfit.geometry.mahalanobis import Mahalanobis
-from steadfit.geometry.priors import make_prior
-from steadfit.metric.frame import Frame
-from steadfit.metric.solver import MetricSolution
+from steadfit.learners.thresholds import best_threshold
+from steadfit.metric.reduction import leading_components, metric_of
 from steadfit.numerics.arrays import Array
 from steadfit.validation.checks import (
-    Seed,
     as_input_error,
-    check_choice,
     check_integer,
     check_new_rows,
-    check_number,
     check_privileged,
-    check_training_data,
     checking_rows,
     forget_fit,
-    warn_unconverged,
 )
 from steadfit.validation.fields import Fields
-from steadfit.validation.metric_option import check_metric_columns
-from steadfit.validation.targets import encode_classes
 
 _DWARFS = 1e4
-_COVARIANCE_ROWS = 50_000
-_MOST_CLASSES = 20
-_MAX_ITER = {"auto": 1000, "alternating": 1000, "bregman": 10_000, "subgradient": 50_000}
 
 
 class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A transformer to the coordinates in which its learned `metric_` is Euclidean."""
 
-    _fields = Fields("metric_ offset_", "_own_constraints")
+    _fields = Fields("metric_ offset_", "_own_constraints threshold_", _leading_components=None)
     uses_privileged: ClassVar[bool] = False
+    n_components: int | None
+    center: bool
     metric_: Mahalanobis
+    _leading_components: Array | None
     _own_constraints = False
 
     @property
     def from_own_constraints(self) -> bool:
-        """Whether this learner, or the one it was cloned from, was given its pairs or triplets."""
+        """Whether this learner, or its original, was fitted by `fit_pairs` or `fit_triplets`."""
         return self._own_constraints
 
     @property
     def components_(self) -> Array:
-        """The square matrix A with Λ = AᵀA, built on each request."""
+        """The matrix A with Λ = AᵀA: square, unless `n_components` was given."""
         check_is_fitted(self)
-        return self.metric_.factor()
+        leading = self._leading_components
+        return self.metric_.factor() if leading is None else leading.copy()
 
     def transform(self, X: ArrayLike) -> Array:
         """Return `(X - offset_) @ components_.T`."""
         rows = check_new_rows(self, X)
-        return self.metric_.transform(rows - self.offset_ if self.offset_.any() else rows)
+        moved = rows - self.offset_ if self.offset_.any() else rows
+        leading = self._leading_components
+        return self.metric_.transform(moved) if leading is None else np.asarray(moved @ leading.T)
 
     def get_mahalanobis_matrix(self) -> Array:
         """Return Λ in the units of X, so that d²(x, z) = (x − z)ᵀΛ(x − z)."""
@@ -84,6 +77,37 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
                 f"{points.shape}. For row indices, pass X[indices]."
             )
         return np.asarray(np.sqrt(self.metric_.squared_lengths(points[:, 0] - points[:, 1])))
+
+    def predict_pairs(self, pairs: ArrayLike) -> Array:
+        """Return whether each pair of points is alike: no further apart than `threshold_`."""
+        distances = self.pair_distance(pairs)
+        if not hasattr(self, "threshold_"):
+            raise InputError(
+                f"This {type(self).__name__} has no threshold yet. Call calibrate_threshold with "
+                "some similar and dissimilar pairs."
+            )
+        return distances <= self.threshold_
+
+    def calibrate_threshold(
+        self,
+        X: ArrayLike,
+        similar: ArrayLike,
+        dissimilar: ArrayLike,
+        *,
+        strategy: str = "accuracy",
+        min_rate: float | None = None,
+        beta: float = 1.0,
+    ) -> Self:
+        """Set `threshold_` from pairs of row numbers, best ones that the fit has not seen.
+
+        `strategy` is what to maximise: "accuracy"; "f_beta"; "max_tpr", the share of similar
+        pairs found while at least `min_rate` of the dissimilar ones are rejected; or "max_tnr",
+        the other way round.
+        """
+        rows = check_new_rows(self, X)
+        pairs = checked_pairs(similar, dissimilar, len(rows))
+        self._calibrate(rows, pairs, strategy=strategy, min_rate=min_rate, beta=beta)
+        return self
 
     def score_pairs(self, X: ArrayLike, similar: ArrayLike, dissimilar: ArrayLike) -> float:
         """Return the chance that a similar pair is closer than a dissimilar one: the ROC AUC."""
@@ -111,7 +135,25 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     @property
     def _n_features_out(self) -> int:
-        return self.metric_.n_columns
+        leading = self._leading_components
+        return self.metric_.n_columns if leading is None else len(leading)
+
+    def _calibrate(self, X: Array, pairs: Pairs, **options: Any) -> None:
+        distances = np.sqrt(squared_distances(X, self.metric_, pairs.stacked()))
+        self.threshold_ = best_threshold(distances, pairs.alike, pairs.weights, **options)
+
+    def _check_parameters(self) -> None:
+        if self.n_components is not None:
+            check_integer("n_components", self.n_components, at_least=1)
+        if not isinstance(self.center, bool | np.bool_):
+            raise InputError(f"center must be True or False; got {self.center!r}.")
+
+    def _set_metric(self, metric: Mahalanobis, X: Array) -> None:
+        self._leading_components = None
+        if self.n_components is not None:
+            self._leading_components = leading_components(metric, X, self.n_components)
+            metric = metric_of(self._leading_components, metric.scale)
+        self.metric_ = metric
 
     def _check_rows(self, X: ArrayLike) -> Array:
         forget_fit(self)
@@ -129,104 +171,17 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     def _measure_columns(self, X: Array) -> Moments:
         """Also sets `offset_`, without which a column like 1e9 ± 1 would drown the others."""
+        if self.n_components is not None and self.n_components > X.shape[1]:
+            raise InputError(
+                f"n_components={self.n_components} is more than the {X.shape[1]} columns of X."
+            )
         moments = column_moments(X)
-        self.offset_ = np.where(np.abs(moments.mean) > _DWARFS * moments.scale, moments.mean, 0.0)
+        centred = self.center | (np.abs(moments.mean) > _DWARFS * moments.scale)
+        self.offset_ = np.where(centred, moments.mean, 0.0)
         return moments
 
     def _warn_nothing_learned(self, reason: str) -> None:
         warn(f"{type(self).__name__} learned nothing and keeps its starting metric: {reason}.")
-
-
-class OptimisingLearner(MetricLearner):
-    """A learner that minimises a loss on constraints plus a divergence from its `prior`."""
-
-    _fields = Fields("n_dropped_ objective_ n_iter_ converged_", "target_")
-    _reference_solver: ClassVar[str]
-    prior: str | ArrayLike
-    solver: str
-    target: str
-    tol: float
-    max_iter: int | None
-    random_state: Seed
-
-    def __sklearn_tags__(self) -> Tags:
-        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
-        tags.target_tags.required = True
-        return tags
-
-    def _check_parameters(self) -> None:
-        check_choice("solver", self.solver, ("auto", self._reference_solver))
-        check_choice("target", self.target, ("auto", "classes", "continuous"))
-        check_number("tol", self.tol, above=0)
-        if self.max_iter is not None:
-            check_integer("max_iter", self.max_iter, at_least=1)
-
-    @property
-    def _max_iter(self) -> int:
-        return self.max_iter or _MAX_ITER[self.solver]
-
-    def _start_from_labels(self, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
-        self._check_parameters()
-        rows, target = check_training_data(self, X, y)
-        self._own_constraints = False
-        return rows, target
-
-    def _start_from_constraints(self, X: ArrayLike) -> Array:
-        self._check_parameters()
-        with checking_rows(X):
-            rows = check_array(X, dtype=np.float64)
-        forget_fit(self)
-        validate_data(self, X, y="no_validation", skip_check_array=True)
-        self._own_constraints = True
-        return np.asarray(rows)
-
-    def _likeness(self, y: Array) -> Likeness:
-        self.target_ = _kind_of_target(y) if self.target == "auto" else self.target
-        if self.target_ == "classes":
-            return Likeness(encode_classes(y, allow_fractions=True)[1])
-        with as_input_error("A continuous target must be numeric: "):
-            values = check_array(y, dtype=np.float64, ensure_2d=False)
-        if np.ptp(values) == 0:
-            raise InputError(f"The target has one value only, in {len(y)} sample(s); it must vary.")
-        return Likeness.of_continuous(values)
-
-    def _make_prior(self, X: Array) -> Mahalanobis:
-        moments = self._measure_columns(X)
-        check_metric_columns(self.prior, getattr(self, "feature_names_in_", None))
-        if not isinstance(self.prior, str) or self.prior not in {"variance", "covariance"}:
-            return make_prior(self.prior, X)
-        if self.prior == "variance":
-            return Mahalanobis.from_scale(moments.scale)
-        sample = X[fixed_sample(np.arange(len(X)), _COVARIANCE_ROWS)]
-        # Only the correlations come from the sample, which may miss a rare value.
-        return replace(make_prior("covariance", sample), scale=moments.scale)
-
-    def _possible(self, X: Array, pairs: Pairs) -> tuple[Pairs, Array]:
-        """The pairs without the dissimilar ones of identical rows, and which of those are kept."""
-        kept = rows_differ(X, pairs.dissimilar)
-        self._count_dropped(kept, "dissimilar pairs")
-        return Pairs(pairs.similar, pairs.dissimilar[kept]), kept
-
-    def _count_dropped(self, kept: Array, name: str) -> None:
-        self.n_dropped_ = int((~kept).sum())
-        if not self._own_constraints or kept.all():
-            return
-        if not kept.any():
-            raise InputError(f"All the {name} ask to separate identical rows, which is impossible.")
-        warn(f"Dropped {self.n_dropped_} of the {name}: no metric can separate identical rows.")
-
-    def _adopt(self, frame: Frame, solution: MetricSolution) -> None:
-        self.metric_ = frame.metric(solution.factor)
-        self.objective_, self.n_iter_ = solution.objective, solution.n_iter
-        self.converged_ = solution.converged
-        if not solution.converged:
-            warn_unconverged(self, solution.n_iter)
-        elif np.allclose(solution.factor @ solution.factor.T, np.eye(len(frame.basis)), 0, 1e-9):
-            self._warn_nothing_learned("the prior already suits the constraints")
-
-    def _keep_prior(self, prior: Mahalanobis, reason: str) -> None:
-        self.metric_, self.objective_, self.n_iter_, self.converged_ = prior, 0.0, 0, True
-        self._warn_nothing_learned(reason)
 
 
 def checked_pairs(similar: ArrayLike, dissimilar: ArrayLike, n_rows: int) -> Pairs:
@@ -234,12 +189,3 @@ def checked_pairs(similar: ArrayLike, dissimilar: ArrayLike, n_rows: int) -> Pai
         check_indices(similar, 2, n_rows, "similar"),
         check_indices(dissimilar, 2, n_rows, "dissimilar"),
     )
-
-
-def _kind_of_target(y: Array) -> str:
-    """Numbers are continuous if some are fractions, or if they are many and seldom repeat."""
-    if y.dtype.kind not in "iuf":
-        return "classes"
-    values = np.unique(y)
-    is_measured = (values % 1).any() or len(values) > max(_MOST_CLASSES, len(y) / 3)
-    return "continuous" if is_measured else "classes"

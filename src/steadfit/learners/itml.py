@@ -16,7 +16,8 @@ from steadfit.constraints.likeness import Likeness
 from steadfit.constraints.sets import Pairs
 from steadfit.errors import warn
 from steadfit.geometry.mahalanobis import Mahalanobis
-from steadfit.learners.base import OptimisingLearner, checked_pairs
+from steadfit.learners.base import checked_pairs
+from steadfit.learners.optimising import JudgedLearner, OptimisingLearner, pairs_of
 from steadfit.metric.frame import Frame
 from steadfit.metric.losses import BoundLoss
 from steadfit.metric.reference import bregman
@@ -30,6 +31,7 @@ from steadfit.validation.checks import (
     make_rng,
 )
 from steadfit.validation.fields import Fields
+from steadfit.validation.judgements import Judgements
 
 _BOUND_PERCENTILES = (5.0, 95.0)
 
@@ -53,6 +55,8 @@ class BoundedPairsLearner(OptimisingLearner):
         tol: float = 1e-4,
         max_iter: int | None = None,
         random_state: Seed = 0,
+        n_components: int | None = None,
+        center: bool = False,
     ) -> None:
         self.nu = nu
         self.squared_bounds = squared_bounds
@@ -63,6 +67,8 @@ class BoundedPairsLearner(OptimisingLearner):
         self.tol = tol
         self.max_iter = max_iter
         self.random_state = random_state
+        self.n_components = n_components
+        self.center = center
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -99,24 +105,25 @@ class BoundedPairsLearner(OptimisingLearner):
         self.similar_squared_bounds_, self.dissimilar_squared_bounds_ = upper, lower = bounds
         n_pairs = len(upper) + len(lower)
         if n_pairs == 0:
-            self._keep_prior(prior, "no pair of rows qualifies as similar or dissimilar")
+            self._keep_prior(X, prior, "no pair of rows qualifies as similar or dissimilar")
             return
         if upper.max(initial=0) > lower.min(initial=np.inf):
             warn(
                 f"The bounds cross: a similar pair may have a squared distance of {upper.max():.3g}"
                 f", and a dissimilar pair of only {lower.min():.3g}."
             )
-        signs = np.repeat([1.0, -1.0], [len(upper), len(lower)])
-        loss = BoundLoss(np.concatenate(bounds), signs, float(self.nu))
+        signs = np.where(pairs.alike, 1.0, -1.0)
+        loss = BoundLoss(np.concatenate(bounds), signs, self.nu * pairs.weights)
         solve = bregman if self.solver == "bregman" else partial(solve_metric, rho=1.0)
         with blas_threads_for(n_pairs * X.shape[1]):
             frame = Frame.of(X, pairs.stacked(), prior)
             self._adopt(
-                frame, solve(frame.differences, loss, tol=self.tol, max_iter=self._max_iter)
+                X, frame, solve(frame.differences, loss, tol=self.tol, max_iter=self._max_iter)
             )
+        self._calibrate_on_given(X, pairs)
 
 
-class ITML(BoundedPairsLearner):
+class ITML(BoundedPairsLearner, JudgedLearner):
     """Learn the metric nearest the prior with similar pairs within l and dissimilar beyond u.
 
     Minimises `D_Burg(Λ, prior) + ν·Σ(r − log r − 1)` over the pairs that miss their bound, where
@@ -129,10 +136,11 @@ class ITML(BoundedPairsLearner):
     squared_bounds : (l, u), optional
         By default the 5th and 95th percentiles of squared distances under the prior.
     max_pairs : int, default=2000
-        The most pairs that `fit` draws, half of each kind. `fit_pairs` uses all it is given.
+        The most pairs that `fit` draws at random from the labels, half of each kind. Your own
+        pairs are all used.
     solver : {"auto", "bregman"}, default="auto"
         Newton's method, or cyclic Bregman projections.
-    prior, target, tol, max_iter, random_state
+    prior, target, tol, max_iter, random_state, n_components, center, judgements
         As in `PairMetric`.
 
     Attributes
@@ -143,7 +151,7 @@ class ITML(BoundedPairsLearner):
         The bound of each of those pairs.
     squared_bounds_ : (float, float) or None
         The l and u that were used; None if `fit_pairs` was given bounds of its own.
-    components_, offset_, n_dropped_, objective_, converged_, n_iter_
+    components_, offset_, threshold_, n_dropped_, objective_, converged_, n_iter_
         As in `PairMetric`.
 
     Examples
@@ -155,12 +163,36 @@ class ITML(BoundedPairsLearner):
     array([1., 3.])
     """
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from random pairs of rows, which are similar if their targets are alike."""
-        rows, target = self._start_from_labels(X, y)
-        likeness, rng = self._likeness(target), make_rng(self.random_state)
-        self._fit_candidates(rows, label_pairs(likeness, rng), likeness, rng)
-        return self
+    def __init__(
+        self,
+        *,
+        nu: float = 0.1,
+        squared_bounds: tuple[float, float] | None = None,
+        max_pairs: int = 2000,
+        prior: str | ArrayLike = "variance",
+        target: str = "auto",
+        solver: str = "auto",
+        tol: float = 1e-4,
+        max_iter: int | None = None,
+        random_state: Seed = 0,
+        n_components: int | None = None,
+        center: bool = False,
+        judgements: Judgements | None = None,
+    ) -> None:
+        super().__init__(
+            nu=nu,
+            squared_bounds=squared_bounds,
+            max_pairs=max_pairs,
+            prior=prior,
+            target=target,
+            solver=solver,
+            tol=tol,
+            max_iter=max_iter,
+            random_state=random_state,
+            n_components=n_components,
+            center=center,
+        )
+        self.judgements = judgements
 
     def fit_pairs(
         self,
@@ -177,12 +209,28 @@ class ITML(BoundedPairsLearner):
         """
         rows = self._start_from_constraints(X)
         given, prior = checked_pairs(similar, dissimilar, len(rows)), self._make_prior(rows)
+        self._fit_given(rows, given, prior, squared_bounds)
+        return self
+
+    def _fit_labels(self, X: Array, y: Array) -> None:
+        likeness, rng = self._likeness(y), make_rng(self.random_state)
+        self._fit_candidates(X, label_pairs(likeness, rng), likeness, rng)
+
+    def _fit_judgements(self, X: Array, judgements: Judgements, prior: Mahalanobis) -> None:
+        self._fit_given(X, pairs_of(judgements), prior, None)
+
+    def _fit_given(
+        self,
+        X: Array,
+        given: Pairs,
+        prior: Mahalanobis,
+        squared_bounds: tuple[ArrayLike, ArrayLike] | None,
+    ) -> None:
         if squared_bounds is None:
-            squared_bounds = self._common_bounds(rows, prior, make_rng(self.random_state))
+            squared_bounds = self._common_bounds(X, prior, make_rng(self.random_state))
         else:
             self.squared_bounds_ = None
         sizes = len(given.similar), len(given.dissimilar)
         upper, lower = check_squared_bounds(squared_bounds, sizes)
-        pairs, kept = self._possible(rows, given)
-        self._fit_bounded(rows, pairs, (upper, lower[kept]), prior)
-        return self
+        pairs, kept = self._possible(X, given)
+        self._fit_bounded(X, pairs, (upper, lower[kept]), prior)

@@ -42,6 +42,8 @@ class PrivilegedITML(BoundedPairsLearner):
         The percentiles of the privileged squared distances that give l* and u*.
     nu, squared_bounds, max_pairs, prior, target, solver, tol, max_iter, random_state
         As in `ITML`.
+    n_components, center
+        As in `PairMetric`.
 
     Attributes
     ----------
@@ -75,6 +77,8 @@ class PrivilegedITML(BoundedPairsLearner):
         tol: float = 1e-4,
         max_iter: int | None = None,
         random_state: Seed = 0,
+        n_components: int | None = None,
+        center: bool = False,
     ) -> None:
         super().__init__(
             nu=nu,
@@ -86,6 +90,8 @@ class PrivilegedITML(BoundedPairsLearner):
             tol=tol,
             max_iter=max_iter,
             random_state=random_state,
+            n_components=n_components,
+            center=center,
         )
         self.privileged_percentiles = privileged_percentiles
 
@@ -137,6 +143,8 @@ class OrdinalITML(PrivilegedITML):
     privileged_percentiles, nu, squared_bounds, max_pairs, prior, target, solver, tol, max_iter, \
 random_state
         As in `PrivilegedITML`. A continuous target is ranked by its deciles.
+    n_components, center
+        As in `PairMetric`.
 
     Attributes
     ----------
@@ -182,6 +190,8 @@ random_state
         tol: float = 1e-4,
         max_iter: int | None = None,
         random_state: Seed = 0,
+        n_components: int | None = None,
+        center: bool = False,
     ) -> None:
         super().__init__(
             privileged_percentiles=privileged_percentiles,
@@ -194,6 +204,8 @@ random_state
             tol=tol,
             max_iter=max_iter,
             random_state=random_state,
+            n_components=n_components,
+            center=center,
         )
         self.class_tolerance = class_tolerance
         self.sigma_similar = sigma_similar

@@ -1,6 +1,6 @@
 """The DRO paper's metric learners: from pairs, (9) and (12), and from triplets, (10) and (11)."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from functools import partial
 from typing import Any, Self
 
@@ -11,7 +11,8 @@ from steadfit.constraints.neighbors import Neighborhoods, find_neighborhoods
 from steadfit.constraints.sets import Pairs, check_indices, distinct_pairs, rows_differ
 from steadfit.errors import InputError, warn
 from steadfit.geometry.mahalanobis import Mahalanobis
-from steadfit.learners.base import OptimisingLearner, checked_pairs
+from steadfit.learners.base import checked_pairs
+from steadfit.learners.optimising import JudgedLearner, pairs_of
 from steadfit.metric.frame import Frame
 from steadfit.metric.losses import PairLoss, TripletLoss
 from steadfit.metric.printed import check_bounded, solve_printed
@@ -30,12 +31,13 @@ from steadfit.validation.checks import (
     make_rng,
 )
 from steadfit.validation.fields import Fields
+from steadfit.validation.judgements import Judgements
 
 MAX_ROWS = 2000
 _NO_CONSTRAINTS = "no row has both an alike neighbour and a different, unlike one"
 
 
-class _RobustMetric(OptimisingLearner, ABC):
+class _RobustMetric(JudgedLearner):
     def __init__(
         self,
         *,
@@ -49,6 +51,9 @@ class _RobustMetric(OptimisingLearner, ABC):
         tol: float = 1e-4,
         max_iter: int | None = None,
         random_state: Seed = 0,
+        n_components: int | None = None,
+        center: bool = False,
+        judgements: Judgements | None = None,
     ) -> None:
         self.alpha = alpha
         self.adversary = adversary
@@ -60,22 +65,23 @@ class _RobustMetric(OptimisingLearner, ABC):
         self.tol = tol
         self.max_iter = max_iter
         self.random_state = random_state
+        self.n_components = n_components
+        self.center = center
+        self.judgements = judgements
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def _fit_labels(self, X: Array, y: Array) -> None:
         """Learn from each row's nearest alike and nearest unlike rows under the prior."""
-        rows, target = self._start_from_labels(X, y)
-        likeness, prior = self._likeness(target), self._make_prior(rows)
+        likeness, prior = self._likeness(y), self._make_prior(X)
         sample = likeness.sample_rows(MAX_ROWS, make_rng(self.random_state))
-        with blas_threads_for(len(sample) * rows.shape[1]):
-            found = find_neighborhoods(rows, sample, prior, likeness, self.n_neighbors)
+        with blas_threads_for(len(sample) * X.shape[1]):
+            found = find_neighborhoods(X, sample, prior, likeness, self.n_neighbors)
         if found.n_short:
             warn(
                 f"{found.n_short} of {len(sample)} rows have fewer than {self.n_neighbors} alike "
                 "or unlike rows, and use fewer neighbours."
             )
-        self._fit_neighborhoods(rows, found, prior)
+        self._fit_neighborhoods(X, found, prior)
         self.n_dropped_ += found.n_impossible
-        return self
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -85,14 +91,14 @@ class _RobustMetric(OptimisingLearner, ABC):
         if not is_auto(self.regularization):
             check_number("regularization, unless 'auto',", self.regularization, at_least=0)
 
-    def _set_regularization(self, least: float, evidence: int, n_columns: int) -> None:
+    def _set_regularization(self, least: float, evidence: float, n_columns: int) -> None:
         """The less evidence there is for each column, the more the prior is trusted."""
         automatic = least + 0.5 * n_columns / max(evidence, n_columns)
         chosen = automatic if is_auto(self.regularization) else self.regularization
         self.regularization_ = float(chosen)
 
-    def _share(self, size: int) -> Share:
-        return Share.of(size, self.alpha if self.adversary == "worst" else 1.0)
+    def _share(self, weights: Array) -> Share:
+        return Share.of(weights, self.alpha if self.adversary == "worst" else 1.0)
 
     def _optimise(self, X: Array, pairs: Array, prior: Mahalanobis, loss: Loss) -> None:
         with blas_threads_for(len(pairs) * X.shape[1]):
@@ -104,7 +110,7 @@ class _RobustMetric(OptimisingLearner, ABC):
                 )
             else:
                 solution = solve(loss, None, self.tol)
-            self._adopt(frame, solution)
+            self._adopt(X, frame, solution)
 
     def _solve(
         self, differences: Array, loss: Any, start: Array | None, tol: float
@@ -140,7 +146,7 @@ class PairMetric(_RobustMetric):
         those met best, which guards against wrong ones but is not convex.
     regularization : float or "auto", default="auto"
         ρ, the pull towards the prior. 0 is the paper's printed problem, whose metric is singular.
-        "auto" is 0.05 + 0.5·min(columns/rows, 1), with 0.2 for 0.05 in `fit_pairs`.
+        "auto" is 0.05 + 0.5·min(columns/rows, 1), with 0.2 for 0.05 on your own pairs.
     n_neighbors : int, default=5
         How many alike and how many unlike neighbours `fit` takes for each row.
     prior : {"variance", "identity", "covariance"} or array, default="variance"
@@ -155,13 +161,25 @@ class PairMetric(_RobustMetric):
         The default suits the solver.
     random_state : int, generator or None, default=0
         Draws the 2,000 rows that `fit` takes from a larger table.
+    n_components : int, optional
+        Keep only this many directions: those along which the training rows lie furthest apart
+        in the learned metric, the widest first. Distances then use these alone.
+    center : bool, default=False
+        Whether `transform` subtracts the training rows' mean. Distances do not change, but a
+        later step that looks at the values themselves, such as `SVC`, needs it.
+    judgements : Judgements, optional
+        Your own pairs, which `fit` then uses in place of `y`. A triplet counts as a similar and
+        a dissimilar pair.
 
     Attributes
     ----------
-    components_ : ndarray of shape (n_columns, n_columns)
+    components_ : ndarray of shape (n_components, n_columns)
         `transform` is `(X - offset_) @ components_.T`.
     offset_ : ndarray of shape (n_columns,)
-        The mean of each column whose mean dwarfs its spread, and 0 for the others.
+        The columns' means. Without `center`, 0 unless the mean dwarfs the column's spread.
+    threshold_ : float
+        The distance up to which `predict_pairs` calls a pair alike. A fit on your own pairs sets
+        it to classify those best; `calibrate_threshold` sets it from others.
     similar_, dissimilar_ : ndarray of shape (m, 2)
         The pairs of rows that were used.
     n_dropped_ : int
@@ -191,18 +209,30 @@ class PairMetric(_RobustMetric):
     def _fit_neighborhoods(self, X: Array, found: Neighborhoods, prior: Mahalanobis) -> None:
         self._fit_pairs(X, found.pairs(), prior)
 
+    def _check_kinds(self, judgements: Judgements) -> None:
+        has_both = len(judgements.similar) and len(judgements.dissimilar)
+        if not has_both and not len(judgements.triplets):
+            raise InputError(
+                "PairMetric needs both similar and dissimilar pairs, or triplets, but its "
+                f"judgements are: {judgements.summary()}. ITML can learn from one kind of pair."
+            )
+
+    def _fit_judgements(self, X: Array, judgements: Judgements, prior: Mahalanobis) -> None:
+        self._fit_pairs(X, pairs_of(judgements), prior)
+
     def _fit_pairs(self, X: Array, given: Pairs, prior: Mahalanobis) -> None:
         pairs = self._possible(X, given)[0]
         self.similar_, self.dissimilar_ = pairs.similar, pairs.dissimilar
         # The user's pairs are seldom neighbours; being longer, they pull harder on the prior.
-        least = 0.2 if self._own_constraints else 0.05
-        evidence = min(len(np.unique(pairs.stacked())), len(pairs.stacked()))
+        least = 0.2 if self._constraints_are_given else 0.05
+        evidence = min(len(np.unique(pairs.stacked())), pairs.weights.sum())
         self._set_regularization(least, evidence, X.shape[1])
         if len(pairs.similar) and len(pairs.dissimilar):
-            loss = PairLoss(self._share(len(pairs.similar)), self._share(len(pairs.dissimilar)))
-            self._optimise(X, pairs.stacked(), prior, loss)
+            near, far = np.split(pairs.weights, [len(pairs.similar)])
+            self._optimise(X, pairs.stacked(), prior, PairLoss(self._share(near), self._share(far)))
+            self._calibrate_on_given(X, pairs)
         else:
-            self._keep_prior(prior, _NO_CONSTRAINTS)
+            self._keep_prior(X, prior, _NO_CONSTRAINTS)
 
     def _solve_as_paper(self, differences: Array, loss: PairLoss, tol: float) -> MetricSolution:
         return alternating(
@@ -218,11 +248,13 @@ class TripletMetric(_RobustMetric):
 
     Parameters
     ----------
-    alpha, adversary, prior, target, tol, max_iter, random_state
+    alpha, adversary, prior, target, tol, max_iter, random_state, n_components, center
         As in `PairMetric`.
+    judgements : Judgements, optional
+        Your own triplets, which `fit` then uses in place of `y`.
     regularization : float or "auto", default="auto"
-        As in `PairMetric`, but "auto" is 0.02 + 0.5·min(columns/rows, 1) in `fit`, and
-        0.001 + 0.5·min(columns/triplets, 1) in `fit_triplets`.
+        As in `PairMetric`, but "auto" is 0.02 + 0.5·min(columns/rows, 1) on labels, and
+        0.001 + 0.5·min(columns/triplets, 1) on your own triplets.
     n_neighbors : int, default=3
         `fit` joins each of this many alike neighbours of a row with each of as many unlike ones.
     solver : {"auto", "subgradient"}, default="auto"
@@ -263,6 +295,9 @@ class TripletMetric(_RobustMetric):
         tol: float = 1e-4,
         max_iter: int | None = None,
         random_state: Seed = 0,
+        n_components: int | None = None,
+        center: bool = False,
+        judgements: Judgements | None = None,
     ) -> None:
         super().__init__(
             alpha=alpha,
@@ -275,6 +310,9 @@ class TripletMetric(_RobustMetric):
             tol=tol,
             max_iter=max_iter,
             random_state=random_state,
+            n_components=n_components,
+            center=center,
+            judgements=judgements,
         )
         self.step_size = step_size
 
@@ -295,20 +333,35 @@ class TripletMetric(_RobustMetric):
     def _fit_neighborhoods(self, X: Array, found: Neighborhoods, prior: Mahalanobis) -> None:
         self._fit_triplets(X, found.triplets(), prior)
 
-    def _fit_triplets(self, X: Array, given: Array, prior: Mahalanobis) -> None:
+    def _check_kinds(self, judgements: Judgements) -> None:
+        if not len(judgements.triplets):
+            raise InputError(
+                f"TripletMetric needs triplets, but its judgements are: {judgements.summary()}. "
+                "PairMetric and ITML learn from pairs."
+            )
+        if len(judgements) > len(judgements.triplets):
+            warn("TripletMetric leaves out the judged pairs. PairMetric and ITML use both kinds.")
+
+    def _fit_judgements(self, X: Array, judgements: Judgements, prior: Mahalanobis) -> None:
+        self._fit_triplets(X, judgements.triplets, prior, judgements.triplet_weights)
+
+    def _fit_triplets(
+        self, X: Array, given: Array, prior: Mahalanobis, weights: Array | None = None
+    ) -> None:
         possible = rows_differ(X, given[:, [0, 2]]) & rows_differ(X, given[:, 1:])
         self._count_dropped(possible, "triplets")
         self.triplets_ = triplets = given[possible]
-        if self._own_constraints:
-            self._set_regularization(0.001, len(triplets), X.shape[1])
+        weights = np.ones(len(triplets)) if weights is None else weights[possible]
+        if self._constraints_are_given:
+            self._set_regularization(0.001, weights.sum(), X.shape[1])
         else:  # triplets drawn from one row's label are one piece of evidence
             self._set_regularization(0.02, len(np.unique(triplets)), X.shape[1])
         if len(triplets):
             pairs, positions = distinct_pairs(np.vstack([triplets[:, :2], triplets[:, [0, 2]]]))
             near, far = np.split(positions, 2)
-            self._optimise(X, pairs, prior, TripletLoss(near, far, self._share(len(triplets))))
+            self._optimise(X, pairs, prior, TripletLoss(near, far, self._share(weights)))
         else:
-            self._keep_prior(prior, _NO_CONSTRAINTS)
+            self._keep_prior(X, prior, _NO_CONSTRAINTS)
 
     def _solve_as_paper(self, differences: Array, loss: TripletLoss, tol: float) -> MetricSolution:
         step_size = self.step_size or 0.5

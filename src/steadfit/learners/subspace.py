@@ -22,6 +22,8 @@ class PrivilegedSubspace(MetricLearner):
     shrinkage : float in (0, 1] or "auto", default="auto"
         The weight of the Euclidean metric on standardised columns. "auto" is the share of the
         privileged columns' variance that X cannot predict, and at least 0.01.
+    n_components, center
+        As in `PairMetric`.
 
     Attributes
     ----------
@@ -44,13 +46,22 @@ class PrivilegedSubspace(MetricLearner):
     uses_privileged = True
     __metadata_request__fit: ClassVar = {"X_privileged": True}
 
-    def __init__(self, *, shrinkage: float | str = "auto") -> None:
+    def __init__(
+        self,
+        *,
+        shrinkage: float | str = "auto",
+        n_components: int | None = None,
+        center: bool = False,
+    ) -> None:
         self.shrinkage = shrinkage
+        self.n_components = n_components
+        self.center = center
 
     def fit(
         self, X: ArrayLike, y: ArrayLike | None = None, *, X_privileged: ArrayLike | None = None
     ) -> Self:
         """Learn from `X_privileged`: one row for each row of X, all NaN where there is none."""
+        self._check_parameters()
         if not is_auto(self.shrinkage):
             check_number("shrinkage, unless 'auto',", self.shrinkage, above=0, at_most=1)
         rows = self._check_rows(X)
@@ -59,7 +70,8 @@ class PrivilegedSubspace(MetricLearner):
         ridge = regress_privileged(moments.standardise(rows[privileged.rows]), privileged.columns)
         automatic = automatic_shrinkage(ridge.explained)
         self.shrinkage_ = float(automatic if is_auto(self.shrinkage) else self.shrinkage)
-        self.metric_ = subspace_metric(ridge.coefficients, moments.scale, self.shrinkage_)
-        if self.metric_.is_diagonal and self.shrinkage != 1:
+        metric = subspace_metric(ridge.coefficients, moments.scale, self.shrinkage_)
+        self._set_metric(metric, rows)
+        if metric.is_diagonal and self.shrinkage != 1:
             self._warn_nothing_learned("X does not predict the privileged columns")
         return self

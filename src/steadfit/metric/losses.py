@@ -93,8 +93,8 @@ class PairLoss:
         near, far = self.split(squared)
         return replace(
             self,
-            similar=Share(Share.of(len(near), alpha).heaviest(-near)),
-            dissimilar=Share(Share.of(len(far), alpha).heaviest(far)),
+            similar=self.similar.fixed_on_largest(-near, alpha),
+            dissimilar=self.dissimilar.fixed_on_largest(far, alpha),
         )
 
 
@@ -146,21 +146,20 @@ class TripletLoss:
 
     def trimmed(self, squared: Array, alpha: float) -> Self:
         """Keep only the share `alpha` of the triplets that is met best."""
-        kept = Share.of(len(self.near), alpha).heaviest(-self.violations(squared))
-        return replace(self, share=Share(kept))
+        return replace(self, share=self.share.fixed_on_largest(-self.violations(squared), alpha))
 
 
 @dataclass(frozen=True, eq=False)
 class BoundLoss:
-    """ν·Σ(r − log r − 1) over violated pairs, with r = d²/bound: (5.5) without its slacks."""
+    """Σ ν·(r − log r − 1) over violated pairs, with r = d²/bound: (5.5) without its slacks."""
 
     squared_bounds: Array
     signs: Array  # +1 where the bound is an upper one, −1 where it is a lower one
-    nu: float
+    nu: Array  # one a pair
 
     def value(self, squared: Array) -> float:
-        ratios = self._violated(squared)[1]
-        return self.nu * float(np.sum(ratios - np.log(ratios) - 1))
+        violated, ratios = self._violated(squared)
+        return float(self.nu[violated] @ (ratios - np.log(ratios) - 1))
 
     def first_multipliers(self) -> Array:
         return np.empty(0)
@@ -168,8 +167,8 @@ class BoundLoss:
     def expand(self, squared: Array, multipliers: Array, softness: float) -> Expansion:
         violated, ratios = self._violated(squared)
         slope = np.zeros(len(squared))
-        slope[violated] = self.nu * (ratios - 1) / squared[violated]
-        bend, value = self.nu / squared[violated] ** 2, self.value(squared)
+        slope[violated] = self.nu[violated] * (ratios - 1) / squared[violated]
+        bend, value = self.nu[violated] / squared[violated] ** 2, self.value(squared)
         return Expansion(
             value, slope, value, multipliers, lambda: Curvature(violated, bend, lambda d: bend * d)
         )

@@ -99,13 +99,13 @@ def _best_factor(near: Array, far: Array, rho: float) -> Array:
 
 def bregman(differences: Array, loss: BoundLoss, *, tol: float, max_iter: int) -> MetricSolution:
     """ITML's cyclic projections onto one constraint at a time, until a sweep changes nothing."""
-    matrix, nu = np.eye(differences.shape[1]), loss.nu
+    matrix = np.eye(differences.shape[1])
     slacks, duals = loss.squared_bounds.copy(), np.zeros(len(differences))
     n_iter, converged = 0, False
     while n_iter < max_iter and not converged:
         before = duals.copy()
         for pair in np.flatnonzero(differences.any(axis=1)):
-            image, sign = matrix @ differences[pair], loss.signs[pair]
+            image, sign, nu = matrix @ differences[pair], loss.signs[pair], loss.nu[pair]
             squared = differences[pair] @ image
             step = min(duals[pair], sign * nu / (nu + 1) * (1 / squared - 1 / slacks[pair]))
             duals[pair] -= step

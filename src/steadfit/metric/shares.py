@@ -1,6 +1,6 @@
 """The adversary's weights: the mean of the largest share of a vector, exact and smoothed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -30,14 +30,19 @@ class Response:
 class Share:
     """The weights 0 ≤ q ≤ `caps` that sum to 1.
 
-    The caps are either all equal, or sum to 1 themselves and leave the adversary no choice.
+    Caps that sum to 1 themselves leave the adversary no choice.
     """
 
     caps: Array
+    masses: Array  # how much each entry counts before the adversary chooses
 
     @classmethod
-    def of(cls, size: int, alpha: float) -> Self:
-        return cls(np.full(size, min(1.0, 1 / (alpha * size))))
+    def of(cls, masses: Array, alpha: float) -> Self:
+        return cls(np.minimum(1.0, masses / (alpha * masses.sum())), masses)
+
+    def fixed_on_largest(self, values: Array, alpha: float) -> Self:
+        """Only the share `alpha` with the largest `values` counts, whatever they become."""
+        return replace(self, caps=self.of(self.masses, alpha).heaviest(values))
 
     def heaviest(self, values: Array) -> Array:
         """The weights that give the largest weighted mean."""
@@ -72,17 +77,28 @@ class Share:
     def _is_rigid(self) -> bool:
         return bool(self.caps.sum() <= 1 + 1e-9)
 
+    @cached_property
+    def _caps_are_equal(self) -> bool:
+        return bool(np.ptp(self.caps) == 0)
+
+    def _last_needed(self, wanted: Array) -> float:
+        """The entry at which the caps reach a sum of 1, taking the largest entries first."""
+        if self._caps_are_equal:
+            position = max(len(wanted) - int(np.ceil(1 / self.caps[0])), 0)
+            return float(np.partition(wanted, position)[position])
+        order = np.argsort(-wanted)
+        return float(wanted[order[np.cumsum(self.caps[order]).searchsorted(1.0)]])
+
     def _project(self, wanted: Array) -> Array:
         """Shift and clip to a sum of 1. The shift is within one cap of the last entry needed."""
-        cap = float(self.caps[0])
-        position = max(len(wanted) - int(np.ceil(1 / cap)), 0)
-        relative = (wanted - np.partition(wanted, position)[position]) / cap
-        nearby = relative[np.abs(relative) < 2]
-        needed = 1 / cap - np.count_nonzero(relative >= 2)
+        cap = float(self.caps.max())
+        relative, limits = (wanted - self._last_needed(wanted)) / cap, self.caps / cap
+        is_nearby = np.abs(relative) < 2
+        nearby, needed = relative[is_nearby], 1 / cap - limits @ (relative >= 2)
         # The clipped sum is piecewise linear in the shift: each entry starts rising, then stops.
-        knots = np.concatenate([-nearby, 1 - nearby])
+        knots = np.concatenate([-nearby, limits[is_nearby] - nearby])
         order = np.argsort(knots)
         knots, slopes = knots[order], np.cumsum(np.where(order < len(nearby), 1, -1))
         sums = np.concatenate([[0.0], np.cumsum(slopes[:-1] * (knots[1:] - knots[:-1]))])
         shift = np.interp(needed, sums, knots)
-        return np.asarray(cap * np.minimum(np.maximum(relative + shift, 0.0), 1.0))
+        return np.asarray(cap * np.minimum(np.maximum(relative + shift, 0.0), limits))
