@@ -31,6 +31,7 @@ from .report.displays import CoefficientDisplay as CoefficientDisplay
 from .report.displays import MetricDisplay as MetricDisplay
 from .report.displays import RadiusPathDisplay as RadiusPathDisplay
 from .tables.reading import read_table as read_table
+from .validation.judgements import Judgements as Judgements
 from .validation.series import GapSplit as GapSplit
 from .validation.series import series_windows as series_windows
 

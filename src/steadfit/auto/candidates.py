@@ -16,6 +16,8 @@ from steadfit.geometry.mahalanobis import Mahalanobis
 from steadfit.learners.robust_metrics import PairMetric, TripletMetric
 from steadfit.metric.subspace import automatic_shrinkage, regress_privileged, subspace_metric
 from steadfit.numerics.arrays import Array, row_space
+from steadfit.shapes.posterior import Covariance
+from steadfit.validation.judgements import Judgements
 
 EUCLIDEAN, PRIVILEGED = "Euclidean", "Privileged columns"
 
@@ -42,6 +44,8 @@ class TuningRows:
     response: Response
     privileged: Array | None  # a row of NaN where there is none
     seed: int
+    signs: Array | None = None  # that the coefficients must have
+    judgements: Judgements | None = None  # by row number
 
     def take(self, rows: Array) -> Self:
         privileged = None if self.privileged is None else self.privileged[rows]
@@ -68,6 +72,12 @@ def candidate_names(*, privileged: bool) -> list[str]:
 def learn_candidate(name: str, sample: TuningRows) -> Mahalanobis:
     """The named metric, scaled so that all candidates are the same size on these rows."""
     return _LEARNERS[name](sample).normalised(sample.X)
+
+
+def favoured_directions(sample: TuningRows) -> list[Array]:
+    """Sets of directions that side information speaks for, found without the target."""
+    metrics = [] if sample.privileged is None else [_privileged(sample)]
+    return [Covariance.of_metric(each).root_beyond_diagonal() for each in metrics]
 
 
 def blend(metrics: Sequence[Mahalanobis], weights: Array) -> Mahalanobis:

@@ -51,14 +51,14 @@ class Trial:
 @dataclass(frozen=True, eq=False)
 class CrossValidation:
     folds: list[Fold]
-    n_counted: int  # how many independent rows the held-out ones are worth
+    n_counted: float  # how many independent rows the held-out ones are worth
     usual_spread: float
     spreads: Array
 
     @classmethod
     def of(cls, sample: TuningRows, labels: Array, groups: Array | None) -> Self:
         folds, response = _usable_folds(sample, labels, groups), sample.response
-        n_counted, usual = sum(len(test) for _, test in folds), _USUAL_SPREAD
+        n_counted, usual = sum(response.counts[test].sum() for _, test in folds), _USUAL_SPREAD
         if groups is not None:
             n_counted = min(n_counted, _ROWS_PER_GROUP * int(groups.max() + 1))
             usual = _USUAL_SPREAD_ACROSS_GROUPS
@@ -73,7 +73,7 @@ class CrossValidation:
         self, sample: TuningRows, metrics: Sequence[Mahalanobis], patience: float = _PATIENCE
     ) -> Trial:
         """Loosen each fold's fit, under its own metric, until the support has clearly fallen."""
-        sizes = [len(test) for _, test in self.folds]
+        sizes = [sample.response.counts[test].sum() for _, test in self.folds]
         paths = map(partial(self._losses, sample), self.folds, metrics)
         by_fold, pooled, support = [], [], []
         with blas_threads_for(len(self.folds[0][0]) * sample.X.shape[1]):
@@ -89,7 +89,10 @@ class CrossValidation:
 
     def _losses(self, sample: TuningRows, fold: Fold, metric: Mahalanobis) -> Iterator[float]:
         train, test = map(sample.take, fold)
-        path, loss = RidgePath(train.X, train.response, metric), test.response.loss(train.response)
+        path, loss = (
+            RidgePath(train.X, train.response, metric, sample.signs),
+            test.response.loss(train.response),
+        )
         for fit in path.fits(self.spreads):
             yield test.response.held_out_loss(loss, fit.scores(test.X), fit.extra)
 

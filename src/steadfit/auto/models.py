@@ -1,110 +1,62 @@
 """Models that take a raw table and choose their own metric and radius."""
 
-from abc import ABC, abstractmethod
-from dataclasses import replace
-from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 
-from steadfit.auto.candidates import TuningRows, candidate_names
-from steadfit.auto.held_out import CrossValidation
+from steadfit.auto.base import AutoModel
+from steadfit.auto.intervals import outcome_intervals, probability_intervals
 from steadfit.auto.responses import Amounts, Classes, Grades, Response
-from steadfit.auto.search import search, taming_hurts
 from steadfit.errors import InputError
 from steadfit.models.classifier import WassersteinClassifier
 from steadfit.models.ordinal import WassersteinOrdinalClassifier
 from steadfit.models.regressor import WassersteinRegressor
 from steadfit.numerics.arrays import Array
-from steadfit.preparation.prepared import PreparedModel
-from steadfit.preparation.privileged import prepare_privileged
-from steadfit.preparation.table import TablePreparation
 from steadfit.validation.checks import (
     Seed,
     as_input_error,
-    check_groups,
-    check_training_data,
-    fixed_seed,
 )
+from steadfit.validation.decisions import check_decision
+from steadfit.validation.judgements import Judgements
 from steadfit.validation.targets import encode_classes, encode_levels, stated_levels
 
-# Switching a 0/1 input counts as a move of 1/0.7 standard deviations of a number. Standardising
-# it instead would hand a rare category the largest coefficients.
-_INDICATOR_UNIT = 0.7
 
-
-class _AutoModel(PreparedModel, ABC):
-    __metadata_request__fit: ClassVar = {"X_privileged": True, "groups": True}
-
-    def __init__(self, *, random_state: Seed = 0, n_jobs: int | None = None) -> None:
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-
-    def fit(
-        self, X: Any, y: ArrayLike, *, X_privileged: Any = None, groups: ArrayLike | None = None
-    ) -> Self:
-        """Prepare the table, weigh the metrics on held-out rows, and fit one model.
-
-        Parameters
-        ----------
-        X : data frame or array
-            Numbers, text, booleans and dates, with or without missing cells.
-        y : array of shape (n_rows,)
-        X_privileged : data frame or array, optional
-            Columns known for training rows only, in the order of X. Leave a row empty where
-            there is none. They shape the metric; prediction never needs them.
-        groups : array of shape (n_rows,), optional
-            A site, subject or year. Whole groups are then held out, to tune for a new one.
-        """
-        if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
-            raise InputError(f"n_jobs must be None or a non-zero integer; got {self.n_jobs!r}.")
-        seed, preparation = fixed_seed(self.random_state), TablePreparation().fit(X)
-        rows, target = check_training_data(self, np.asarray(preparation.transform(X)), y)
-        self._name_inputs(preparation)  # that recorded the prepared columns
-        model, response = self._start(y, target)
-        privileged = prepare_privileged(X_privileged, len(rows))
-        units = np.where(preparation.indicators_, _INDICATOR_UNIT, 1.0)
-        sample = TuningRows(rows / units, response, privileged, seed)
-        validation = CrossValidation.of(sample, target, check_groups(groups, len(rows)))
-        if preparation.has_tamed:
-            plain = TablePreparation(tame_tails=False).fit(X)
-            plain_rows = np.asarray(plain.transform(X))
-            if taming_hurts(validation, sample, untamed := replace(sample, X=plain_rows / units)):
-                preparation, rows, sample = plain, plain_rows, untamed
-        names = self._candidate_names(privileged=privileged is not None)
-        choice = search(validation, sample, names, self.n_jobs)
-        metric = replace(choice.metric, scale=choice.metric.scale * units)
-        self.model_ = model.set_params(metric=metric, radius=choice.radius).fit(rows, target)
-        self.preparation_, self.candidates_ = preparation, choice.candidates
-        self.path_ = replace(choice.path, coefficients=choice.path.coefficients / units)
-        return self
-
-    def _candidate_names(self, *, privileged: bool) -> list[str]:
-        return candidate_names(privileged=privileged)
-
-    @abstractmethod
-    def _start(self, y: ArrayLike, target: Array) -> tuple[Any, Response]:
-        """The model to fit and what to tune for, from the target as given and as checked."""
-
-
-class _AutoClasses(ClassifierMixin, _AutoModel):
+class _AutoClasses(ClassifierMixin, AutoModel):
     def predict_proba(self, X: Any) -> Array:
         """The probability of each of `classes_`."""
-        rows = self._design_matrix(X)
-        return np.asarray(self.model_.predict_proba(rows))
+        return self._asked("predict_proba", X)
+
+    def predict_proba_interval(self, X: Any, confidence: float = 0.9) -> Array:
+        """Each probability's lower and upper end, in shape (rows, classes, 2).
+
+        It shows what the training rows leave unknown, and assumes that nothing has shifted.
+        """
+        return probability_intervals(self, X, confidence)
 
 
 class AutoClassifier(_AutoClasses):
     """A robust logistic model of two or more classes, from a raw table, with nothing to tune.
 
-    It prepares the columns, weighs several metrics by how well each predicts held-out rows, and
-    fits one `WassersteinClassifier` with their weighted sum. `certify` takes it with a raw table.
+    It prepares the columns, learns a metric and a radius, and fits one `WassersteinClassifier`.
 
     Parameters
     ----------
+    shape : {"linear", "curves", "flexible"}, default="linear"
+        A line for each column; a curve for each; or curves plus a kernel term for interactions.
+    monotonic_cst : dict or list, optional
+        1 for a column with which the chance of the positive class never falls, and −1 for one
+        with which it never rises: by name, or a list with a 0 for each free column.
+    judgements : Judgements, optional
+        Which rows are alike, by id.
+    positive : label, optional
+        Of two classes, the one to be found; by default the second in sorted order.
+    threshold : float, optional
+        The probability of that class above which it is predicted; by default one half.
+    costs : (float, float), optional
+        The costs of a false positive and of a false negative, which imply the threshold.
     random_state : int, generator or None, default=0
         Draws the folds, and the rows that tuning takes from a large table.
     n_jobs : int, optional
@@ -112,18 +64,24 @@ class AutoClassifier(_AutoClasses):
 
     Attributes
     ----------
+    notes_ : list of str
+        What was done to the columns, and what the fit decided, in plain words.
     preparation_ : TablePreparation
-        Its `notes_` say what was done to the columns, and `get_feature_names_out()` names the
-        prepared ones.
+        Its `get_feature_names_out()` names the prepared columns.
+    basis_ : Basis or None
+        For a curved or flexible model, the map from the prepared columns to its features.
     model_ : WassersteinClassifier
-        The fitted model, on the prepared columns.
+        The fitted model, on the prepared columns or on those features.
     coef_, intercept_, radius_, classes_
-        Those of `model_`.
+        Those of `model_`. `effects` gives them in the columns' own units.
+    positive_, threshold_
+        For two classes, the decision rule that is in force.
     candidates_ : list
-        The `name`, `held_out_loss` and `weight` of each metric that was tried.
-    path_ : RadiusPath
+        The `name`, `held_out_loss` and `weight` of each metric that was tried on held-out rows.
+    path_ : RadiusPath or None
         The coefficients and held-out loss at each radius, under the final metric. With three or
-        more classes they are those of the ridge softmax, which stands in during tuning.
+        more classes they are those of the ridge softmax, which stands in during tuning. A curved
+        or flexible model has candidates and a path only if it was given groups.
 
     Examples
     --------
@@ -135,13 +93,37 @@ class AutoClassifier(_AutoClasses):
     ['ill', 'well']
     """
 
+    def __init__(
+        self,
+        *,
+        shape: str = "linear",
+        monotonic_cst: Any = None,
+        judgements: Judgements | None = None,
+        positive: Any = None,
+        threshold: float | None = None,
+        costs: tuple[float, float] | None = None,
+        random_state: Seed = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(
+            shape=shape,
+            monotonic_cst=monotonic_cst,
+            judgements=judgements,
+            random_state=random_state,
+            n_jobs=n_jobs,
+        )
+        self.positive = positive
+        self.threshold = threshold
+        self.costs = costs
+
     def decision_function(self, X: Any) -> Array:
         """The log-odds of the second class, or a score a class if there are more than two."""
-        rows = self._design_matrix(X)
-        return np.asarray(self.model_.decision_function(rows))
+        return self._asked("decision_function", X)
 
     def _start(self, y: ArrayLike, target: Array) -> tuple[Any, Response]:
-        return WassersteinClassifier(), Classes(encode_classes(target)[1])
+        classes, codes = encode_classes(target)
+        self.decision_ = check_decision(classes, self.positive, self.threshold, self.costs)
+        return WassersteinClassifier(), Classes(codes)
 
 
 class AutoOrdinalClassifier(_AutoClasses):
@@ -153,15 +135,15 @@ class AutoOrdinalClassifier(_AutoClasses):
     ----------
     levels : list, optional
         The labels from lowest to highest. Needed for text, unless y is an ordered Categorical.
-    random_state, n_jobs
-        As in `AutoClassifier`.
+    shape, monotonic_cst, judgements, random_state, n_jobs
+        As in `AutoClassifier`. A monotone effect is on the level.
 
     Attributes
     ----------
     model_ : WassersteinOrdinalClassifier
     levels_, thresholds_
         Those of `model_`.
-    preparation_, coef_, intercept_, radius_, classes_, candidates_, path_
+    notes_, preparation_, basis_, coef_, intercept_, radius_, classes_, candidates_, path_
         As in `AutoClassifier`.
 
     Examples
@@ -176,9 +158,22 @@ class AutoOrdinalClassifier(_AutoClasses):
     """
 
     def __init__(
-        self, *, levels: ArrayLike | None = None, random_state: Seed = 0, n_jobs: int | None = None
+        self,
+        *,
+        levels: ArrayLike | None = None,
+        shape: str = "linear",
+        monotonic_cst: Any = None,
+        judgements: Judgements | None = None,
+        random_state: Seed = 0,
+        n_jobs: int | None = None,
     ) -> None:
-        super().__init__(random_state=random_state, n_jobs=n_jobs)
+        super().__init__(
+            shape=shape,
+            monotonic_cst=monotonic_cst,
+            judgements=judgements,
+            random_state=random_state,
+            n_jobs=n_jobs,
+        )
         self.levels = levels
 
     def __sklearn_tags__(self) -> Tags:
@@ -193,18 +188,18 @@ class AutoOrdinalClassifier(_AutoClasses):
         return model, Grades(encode_levels(target, levels).ranks)
 
 
-class AutoRegressor(RegressorMixin, _AutoModel):
+class AutoRegressor(RegressorMixin, AutoModel):
     """`AutoClassifier` for a measured target, with squared error.
 
     Parameters
     ----------
-    random_state, n_jobs
-        As in `AutoClassifier`.
+    shape, monotonic_cst, judgements, random_state, n_jobs
+        As in `AutoClassifier`. A monotone effect is on the prediction.
 
     Attributes
     ----------
     model_ : WassersteinRegressor
-    preparation_, coef_, intercept_, radius_, candidates_, path_
+    notes_, preparation_, basis_, coef_, intercept_, radius_, candidates_, path_
         As in `AutoClassifier`.
 
     Examples
@@ -217,6 +212,10 @@ class AutoRegressor(RegressorMixin, _AutoModel):
     >>> model.predict(pd.DataFrame({"area": [40], "lift": ["yes"]})).round().tolist()
     [450.0]
     """
+
+    def predict_interval(self, X: Any, confidence: float = 0.9) -> Array:
+        """An (n, 2) array that covers this share of the outcomes, if nothing has shifted."""
+        return outcome_intervals(self, X, confidence)
 
     def _start(self, y: ArrayLike, target: Array) -> tuple[Any, Response]:
         with as_input_error("A regression target must be numeric: "):

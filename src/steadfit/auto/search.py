@@ -1,7 +1,7 @@
 """Weigh the candidate metrics on held-out rows, and settle on one metric and one radius."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import softmax
@@ -9,10 +9,11 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from steadfit.auto.candidates import EUCLIDEAN, Candidate, TuningRows, blend, learn_candidate
 from steadfit.auto.held_out import MOST_ROWS, CrossValidation, Trial
-from steadfit.auto.ridge import RidgePath
+from steadfit.auto.ridge import RidgeFit, RidgePath
 from steadfit.geometry.mahalanobis import Mahalanobis
 from steadfit.models.radius_path import RadiusPath
 from steadfit.numerics.threads import blas_threads_for
+from steadfit.validation.folds import Fold
 
 # Folds share their training rows, so their evidence for a metric is taken at a discount.
 _TRUST = 0.5
@@ -27,9 +28,9 @@ _PLOTTED_PATIENCE = 4.0
 @dataclass(frozen=True, eq=False)
 class Choice:
     metric: Mahalanobis
-    radius: float
-    candidates: list[Candidate]
-    path: RadiusPath
+    candidates: list[Candidate] = field(default_factory=list)
+    trial: Trial | None = None  # of that metric; without one, it is the prior's own covariance
+    folds: list[tuple[Fold, Mahalanobis]] = field(default_factory=list)  # each with its own metric
 
 
 def taming_hurts(validation: CrossValidation, tamed: TuningRows, untamed: TuningRows) -> bool:
@@ -50,6 +51,17 @@ def search(
         metrics = parallel(delayed(_learn_all)(names, part) for part in parts)
         by_candidate = zip(*metrics[:-1], strict=True)
         trials = parallel(delayed(validation.trial)(sample, each) for each in by_candidate)
+    return weighed(validation, sample, names, metrics, trials)
+
+
+def weighed(
+    validation: CrossValidation,
+    sample: TuningRows,
+    names: Sequence[str],
+    metrics: Sequence[Sequence[Mahalanobis]],
+    trials: Sequence[Trial],
+) -> Choice:
+    """`metrics` holds the candidates of each fold, and then those of all the rows."""
     weights = softmax([_TRUST * trial.evidence for trial in trials])
     candidates = [
         Candidate(name, float(trial.losses.min()), float(weight))
@@ -57,10 +69,8 @@ def search(
     ]
     with blas_threads_for(sample.X.size):
         *fold_metrics, metric = (blend(each, weights) for each in metrics)
-        radius, path = _settle(
-            sample, metric, validation.trial(sample, fold_metrics, patience=_PLOTTED_PATIENCE)
-        )
-    return Choice(metric, radius, candidates, path)
+        trial = validation.trial(sample, fold_metrics, patience=_PLOTTED_PATIENCE)
+    return Choice(metric, candidates, trial, list(zip(validation.folds, fold_metrics, strict=True)))
 
 
 def _learn_all(names: Sequence[str], sample: TuningRows) -> list[Mahalanobis]:
@@ -68,12 +78,11 @@ def _learn_all(names: Sequence[str], sample: TuningRows) -> list[Mahalanobis]:
         return [learn_candidate(name, sample) for name in names]
 
 
-def _settle(sample: TuningRows, metric: Mahalanobis, trial: Trial) -> tuple[float, RadiusPath]:
-    """The radius that the trial's spread amounts to on all the rows, and the path around it."""
+def settle(ridge: RidgePath, trial: Trial) -> tuple[RidgeFit, RadiusPath]:
+    """The fit that the trial's spread amounts to on all the rows, and the path around it."""
     place = int(np.searchsorted(trial.spreads, trial.spread))
-    ridge = RidgePath(sample.X, sample.response, metric)
     fits = list(ridge.fits(np.insert(trial.spreads, place, trial.spread)))
-    radius = fits.pop(place).radius
+    chosen = fits.pop(place)
     coefficients = ridge.loss.score_unit * np.array([fit.coefficients for fit in fits])
     radii = np.array([fit.radius for fit in fits])
-    return radius, RadiusPath(radii, coefficients, trial.losses, trial.fold_losses)
+    return chosen, RadiusPath(radii, coefficients, trial.losses, trial.fold_losses)

@@ -1,5 +1,6 @@
 """A named method with its column preparation, as one estimator on a raw table."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -11,39 +12,72 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from steadfit.auto.intervals import outcome_intervals, probability_intervals
 from steadfit.auto.methods import METHODS, Factory, check_method, uses_privileged
-from steadfit.errors import warn
+from steadfit.certificates.profile import Profile
+from steadfit.certificates.view import ModelView
+from steadfit.errors import InputError, warn
 from steadfit.geometry.columns import column_moments
 from steadfit.numerics.arrays import Array
-from steadfit.preparation.prepared import PreparedModel, borrowed
+from steadfit.preparation.prepared import PreparedModel, TrainingSummary, borrowed
 from steadfit.preparation.privileged import prepare_privileged
 from steadfit.preparation.table import TablePreparation
 from steadfit.preparation.tasks import Problem
-from steadfit.validation.checks import Seed, fixed_seed
+from steadfit.validation.checks import Seed, check_sample_weight, fixed_seed
+from steadfit.validation.decisions import check_decision
 from steadfit.validation.fields import Fields
+from steadfit.validation.judgements import Judgements, check_row_ids, warn_of_absent_ids
 from steadfit.validation.scoring import Guess
 from steadfit.validation.targets import Task
+
+_DECISION = {"positive": "a positive class", "threshold": "a threshold", "costs": "costs"}
+# Each setting that is handed on if it is not at its default, and its name in a sentence.
+_SETTINGS = {
+    "shape": ("linear", "curves or a kernel term"),
+    "monotonic_cst": (None, "monotone effects"),
+    "judgements": (None, "judgements"),
+    **{name: (None, words) for name, words in _DECISION.items()},
+}
+_MOST_SPREAD_ROWS = 10_000
 
 
 def _classifies(model: "TableModel") -> bool:
     return model.task != "regression"
 
 
+def _has(part: str, method: str) -> Callable[[Any], bool]:
+    return lambda model: hasattr(getattr(model, part), method)
+
+
 class PreparedEstimator(PreparedModel):
     """Any of our estimators, behind a `TablePreparation`."""
 
-    def __init__(self, estimator: Any) -> None:
+    def __init__(
+        self, estimator: Any, *, positive: Any = None, threshold: Any = None, costs: Any = None
+    ) -> None:
         self.estimator = estimator
+        self.positive = positive
+        self.threshold = threshold
+        self.costs = costs
 
     def fit(self, X: Any, y: ArrayLike, *, X_privileged: Any = None, **extras: Any) -> Self:
         self.preparation_ = TablePreparation().fit(X)
-        self._name_inputs(self.preparation_)
+        self._start_from(self.preparation_)
+        self.decision_ = check_decision(np.unique(y), self.positive, self.threshold, self.costs)
         rows = self.preparation_.transform(X)
         if X_privileged is not None:
             extras["X_privileged"] = prepare_privileged(X_privileged, len(rows))
         self.model_ = clone(self.estimator).fit(rows, y, **extras)
-        self.path_, self.candidates_ = getattr(self.model_, "path_", None), []
+        self.path_, self.training_ = getattr(self.model_, "path_", None), None
+        self.profile_ = Profile.of(self, X, extras.get("sample_weight"))
         return self
+
+    def predict_proba(self, X: Any) -> Array:
+        return self._asked("predict_proba", X)
+
+    @available_if(_has("model_", "decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Array:
+        return self._asked("decision_function", X)
 
 
 class TableModel(BaseEstimator):
@@ -81,6 +115,10 @@ class TableModel(BaseEstimator):
     )
     preparation_ = borrowed("estimator_", "preparation_")
     model_ = borrowed("estimator_", "model_")
+    basis_ = borrowed("estimator_", "basis_")
+    positive_ = borrowed("estimator_", "positive_")
+    threshold_ = borrowed("estimator_", "threshold_")
+    adaptation_ = borrowed("estimator_", "adaptation_")
     path_ = borrowed("estimator_", "path_")
     candidates_ = borrowed("estimator_", "candidates_")
     coef_ = borrowed("estimator_", "coef_")
@@ -98,12 +136,24 @@ class TableModel(BaseEstimator):
         *,
         task: Task = "binary",
         levels: list[Any] | None = None,
+        shape: str = "linear",
+        monotonic_cst: Any = None,
+        judgements: Judgements | None = None,
+        positive: Any = None,
+        threshold: float | None = None,
+        costs: tuple[float, float] | None = None,
         random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.method = method
         self.task = task
         self.levels = levels
+        self.shape = shape
+        self.monotonic_cst = monotonic_cst
+        self.judgements = judgements
+        self.positive = positive
+        self.threshold = threshold
+        self.costs = costs
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -111,9 +161,11 @@ class TableModel(BaseEstimator):
         self,
         X: pd.DataFrame,
         y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
         *,
         X_privileged: pd.DataFrame | None = None,
         groups: ArrayLike | None = None,
+        row_ids: ArrayLike | None = None,
     ) -> Self:
         unused = check_method(
             self.method, self.task, privileged=X_privileged is not None, grouped=groups is not None
@@ -121,16 +173,25 @@ class TableModel(BaseEstimator):
         for note in unused:
             warn(note)
         privileged = X_privileged if uses_privileged(self.method) else None
-        extras = {"groups": groups} if METHODS[self.method].tunes_on_groups else {}
         estimator = self._estimator(y, privileged=privileged is not None)
+        extras = {"groups": groups} if METHODS[self.method].tunes_on_groups else {}
+        if sample_weight is not None:
+            self._refuse_unless(METHODS[self.method].tunes_on_groups, "weights")
+            extras["sample_weight"] = sample_weight = check_sample_weight(sample_weight, len(X))
+        if self.judgements is not None:
+            extras["row_ids"] = ids = check_row_ids(X, row_ids, len(X))
+            if self.method != "auto":
+                warn_of_absent_ids(self.judgements, ids)
         self.estimator_ = estimator.fit(X, y, X_privileged=privileged, **extras)
-        self.spreads_ = column_moments(self.preparation_.transform(X)).spread
-        self.guess_ = Guess.from_target(np.asarray(y), self.task, self.levels)
+        self.spreads_ = self._spreads(X)
+        self.guess_ = Guess.from_target(
+            np.asarray(y), self.task, self.levels, extras.get("sample_weight")
+        )
         self.target_name_ = getattr(y, "name", None)
         self.group_name_ = getattr(groups, "name", None)
         self.privileged_names_ = list(getattr(privileged, "columns", []))
         self.n_rows_ = len(X)
-        self.notes_ = [*self.preparation_.notes_, *unused]
+        self.notes_ = [*self.estimator_.notes_, *unused]
         return self
 
     def predict(self, X: pd.DataFrame) -> Array:
@@ -141,7 +202,26 @@ class TableModel(BaseEstimator):
     def predict_proba(self, X: pd.DataFrame) -> Array:
         """One column for each of `classes_`."""
         check_is_fitted(self)
-        return np.asarray(self.model_.predict_proba(self.preparation_.transform(X)))
+        return np.asarray(self.estimator_.predict_proba(X))
+
+    @available_if(_has("estimator_", "decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: pd.DataFrame) -> Array:
+        """The log-odds of the second class, or a score a class if there are more than two."""
+        return np.asarray(self.estimator_.decision_function(X))
+
+    @available_if(_classifies)  # type: ignore[untyped-decorator]
+    def predict_proba_interval(self, X: pd.DataFrame, confidence: float = 0.9) -> Array:
+        """As in `AutoClassifier`."""
+        return probability_intervals(self, X, confidence)
+
+    @available_if(lambda model: not _classifies(model))  # type: ignore[untyped-decorator]
+    def predict_interval(self, X: pd.DataFrame, confidence: float = 0.9) -> Array:
+        """As in `AutoRegressor`."""
+        return outcome_intervals(self, X, confidence)
+
+    @property
+    def training_(self) -> TrainingSummary:
+        return TrainingSummary(self.task, self.levels, self.target_name_, self.n_rows_, self.guess_)
 
     def score(self, X: pd.DataFrame, y: ArrayLike) -> float:
         """Accuracy, or R² for regression."""
@@ -166,7 +246,26 @@ class TableModel(BaseEstimator):
             model.set_params(levels=np.unique(y).tolist())  # two classes are in order either way
         if learner is not None:
             model.set_params(metric=self._configured(learner))
-        return model if isinstance(model, PreparedModel) else PreparedEstimator(model)
+        estimator = model if isinstance(model, PreparedModel) else PreparedEstimator(model)
+        for name, (default, words) in _SETTINGS.items():
+            if (value := getattr(self, name)) is not default and not (
+                isinstance(value, str) and value == default
+            ):
+                if name in _DECISION and self.task != "binary":
+                    raise InputError(f"Only a binary task has {words}; this task is {self.task}.")
+                places = [name, f"estimator__metric__{name}"]
+                taken = [place for place in places if place in estimator.get_params()]
+                self._refuse_unless(bool(taken), words)
+                estimator.set_params(**{taken[0]: value})
+        return estimator
+
+    def _refuse_unless(self, takes: bool, words: str) -> None:
+        if not takes:
+            raise InputError(f"The method {self.method} cannot take {words}; the method auto can.")
+
+    def _spreads(self, X: pd.DataFrame) -> Array:
+        some = X if self.basis_ is None else X[:: -(-len(X) // _MOST_SPREAD_ROWS)]
+        return column_moments(ModelView.of(self).design_matrix(some)).spread
 
     def _configured(self, factory: Factory) -> Any:
         estimator = factory()
@@ -179,12 +278,14 @@ class TableModel(BaseEstimator):
         return estimator.set_params(**{key: shared[key] for key in shared if key in accepted})
 
 
-def fit_method(
-    problem: Problem, method: str = "auto", *, random_state: Seed = 0, n_jobs: int | None = None
-) -> TableModel:
-    model = TableModel(
-        method, task=problem.task, levels=problem.levels, random_state=random_state, n_jobs=n_jobs
-    )
+def fit_method(problem: Problem, method: str = "auto", **settings: Any) -> TableModel:
+    """`settings` are further parameters of `TableModel`."""
+    model = TableModel(method, task=problem.task, levels=problem.levels, **settings)
     return model.fit(
-        problem.features, problem.target, X_privileged=problem.privileged, groups=problem.groups
+        problem.features,
+        problem.target,
+        getattr(problem, "weights", None),
+        X_privileged=problem.privileged,
+        groups=problem.groups,
+        row_ids=getattr(problem, "row_ids", None),
     )

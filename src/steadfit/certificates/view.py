@@ -30,7 +30,7 @@ class ModelView:
             elif isinstance(getattr(model, "estimator_", None), PreparedModel):
                 model = model.estimator_
             elif isinstance(model, PreparedModel):
-                steps.append(model.preparation_)
+                steps += [model.preparation_, *filter(None, [model.basis_])]
                 prepared, model = model, model.model_
             else:
                 return cls(model, tuple(steps), prepared)

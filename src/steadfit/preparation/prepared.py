@@ -1,15 +1,32 @@
 """A fitted model behind its column preparation, as one estimator on a raw table."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import logit
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from steadfit.numerics.arrays import Array
+from steadfit.errors import InputError
+from steadfit.numerics.arrays import Array, row_blocks
 from steadfit.preparation.table import TablePreparation, accept_raw_tables
+from steadfit.shapes.basis import Basis
+from steadfit.shapes.posterior import Posterior
+from steadfit.validation.decisions import Decision
 from steadfit.validation.fields import Fields
+from steadfit.validation.scoring import Guess
+from steadfit.validation.targets import Task
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSummary:
+    task: Task
+    levels: list[Any] | None  # lowest first; for ordinal tasks only
+    target_name: Any
+    n_rows: int
+    guess: Guess
 
 
 def borrowed(part: str, name: str) -> property:
@@ -18,11 +35,27 @@ def borrowed(part: str, name: str) -> property:
 
 
 class PreparedModel(BaseEstimator):
-    _fields = Fields("preparation_ model_ path_ candidates_")
+    _fields = Fields(
+        "preparation_ model_ path_ candidates_",
+        basis_=None,
+        decision_=None,
+        posterior_=None,
+        profile_=None,
+        training_=None,
+        adaptation_=None,
+        fit_notes_=[],
+    )
     preparation_: TablePreparation
+    basis_: Basis | None
     model_: Any
+    decision_: Decision | None
+    posterior_: Posterior | None
+    profile_: Any
+    training_: TrainingSummary | None
+    adaptation_: Any
     path_: Any
     candidates_: list[Any]
+    fit_notes_: list[str]
 
     coef_ = borrowed("model_", "coef_")
     intercept_ = borrowed("model_", "intercept_")
@@ -31,10 +64,46 @@ class PreparedModel(BaseEstimator):
     levels_ = borrowed("model_", "levels_")
     thresholds_ = borrowed("model_", "thresholds_")
 
+    @property
+    def notes_(self) -> list[str]:
+        """What was done to the columns, and what the fit decided, in plain words."""
+        return [*self.preparation_.notes_, *self.fit_notes_]
+
+    @property
+    def positive_(self) -> Any:
+        """Of two classes, the one that `threshold_` speaks of."""
+        return self.classes_.tolist()[self._decision.positive]
+
+    @property
+    def threshold_(self) -> float:
+        """The probability of `positive_` above which it is predicted."""
+        return self._decision.threshold
+
+    @property
+    def cut_(self) -> float:
+        """The log-odds of the second class above which that class is predicted."""
+        return (self.decision_ or Decision()).cut
+
     def predict(self, X: Any) -> Array:
         """Predict from a raw table. Columns are found by name, and others are ignored."""
-        rows = self._design_matrix(X)
-        return np.asarray(self.model_.predict(rows))
+        check_is_fitted(self)
+        if self.decision_ is None:
+            return self._asked("predict", X)
+        if hasattr(self.model_, "decision_function"):
+            log_odds = self._asked("decision_function", X)
+        else:
+            log_odds = logit(self._asked("predict_proba", X)[:, 1])
+        return np.asarray(self.classes_[(log_odds > self.cut_).astype(np.intp)])
+
+    def required(self, name: str, purpose: str) -> Any:
+        """The `posterior_`, `profile_` or `training_`, which a model from a format-1 file lacks."""
+        check_is_fitted(self)
+        if (found := getattr(self, name)) is None:
+            raise InputError(
+                f"{purpose} needs more than this model holds, as it was saved by steadfit 1.0; "
+                "refit to use this."
+            )
+        return found
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -42,12 +111,28 @@ class PreparedModel(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         return accept_raw_tables(super().__sklearn_tags__())  # type: ignore[no-untyped-call]
 
-    def _design_matrix(self, X: Any) -> Array:
+    @property
+    def _decision(self) -> Decision:
+        if len(self.classes_) != 2:
+            raise AttributeError(
+                "Only a model of two classes has a positive class and a threshold."
+            )
+        return self.decision_ or Decision()
+
+    def _asked(self, method: str, X: Any) -> Array:
+        """What `model_` answers for a raw table."""
         check_is_fitted(self)
         # scikit-learn's `transform_output` setting could make this a frame.
-        return np.asarray(self.preparation_.transform(X))
+        rows, ask = np.asarray(self.preparation_.transform(X)), getattr(self.model_, method)
+        if self.basis_ is None:
+            return np.asarray(ask(rows))
+        blocks = row_blocks(len(rows), 16)  # the features of all the rows could fill the memory
+        return np.concatenate([ask(self.basis_.transform(rows[block])) for block in blocks])
 
-    def _name_inputs(self, preparation: TablePreparation) -> None:
+    def _start_from(self, preparation: TablePreparation) -> None:
+        """Name the raw columns, and clear what a fit may leave unset."""
         self.n_features_in_ = preparation.n_features_in_
         if hasattr(preparation, "feature_names_in_"):
             self.feature_names_in_ = preparation.feature_names_in_
+        self.basis_ = self.decision_ = self.posterior_ = self.adaptation_ = self.path_ = None
+        self.candidates_, self.fit_notes_ = [], []

@@ -1,0 +1,89 @@
+"""All that an Auto model is given, checked, and the rows that it tunes on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import _safe_indexing, check_consistent_length
+
+from steadfit.auto.candidates import TuningRows
+from steadfit.auto.responses import Response
+from steadfit.errors import InputError
+from steadfit.numerics.arrays import Array
+from steadfit.preparation.encodings import NumberEncoding
+from steadfit.preparation.table import TablePreparation
+from steadfit.validation.checks import as_input_error, check_sample_weight
+from steadfit.validation.judgements import Judgements
+from steadfit.validation.monotonic import check_signs
+
+# Switching a 0/1 input counts as a move of 1/0.7 standard deviations of a number. Standardising
+# it instead would hand a rare category the largest coefficients.
+_INDICATOR_UNIT = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class FitData:
+    X: Any  # as the user gave it
+    labels: Array
+    response: Response
+    privileged: Array | None  # prepared; a row of NaN where there is none
+    groups: Array | None
+    judgements: Judgements | None  # by row number
+    signs: Array | None  # of each prepared column
+    seed: int
+
+    def tuning_rows(self, X: Array, signs: Array | None) -> TuningRows:
+        return TuningRows(X, self.response, self.privileged, self.seed, signs, self.judgements)
+
+
+def column_units(preparation: TablePreparation) -> Array:
+    return np.where(preparation.indicators_, _INDICATOR_UNIT, 1.0)
+
+
+def weighted_rows(sample_weight: ArrayLike | None, *parts: Any) -> tuple[Array | None, list[Any]]:
+    """The weights that are not 0, and those rows of each part. X comes first.
+
+    Only the weights' ratios count: they are scaled to sum to Kish's effective number of rows.
+    """
+    if sample_weight is None:
+        return None, list(parts)
+    parts = tuple(
+        part
+        if part is None or hasattr(part, "shape")
+        else np.array(part, dtype=object if at == 0 else None)
+        for at, part in enumerate(parts)
+    )
+    with as_input_error():
+        check_consistent_length(*parts)
+    weights = check_sample_weight(sample_weight, parts[0].shape[0])
+    kept = np.flatnonzero(weights)
+    if len(kept) < len(weights):
+        parts = tuple(None if part is None else _safe_indexing(part, kept) for part in parts)
+    weights = weights[kept] / weights.max()
+    return None if np.ptp(weights) == 0 else weights * weights.sum() / (weights @ weights), list(
+        parts
+    )
+
+
+def prepared_signs(monotonic_cst: Any, preparation: TablePreparation) -> Array | None:
+    """The sign that each prepared column must have, from those of the raw columns."""
+    names = getattr(preparation, "feature_names_in_", None)
+    raw = check_signs(monotonic_cst, preparation.n_features_in_, names)
+    if raw is None:
+        return None
+    by_name = dict(
+        zip([f"x{j}" for j in range(len(raw))] if names is None else names, raw, strict=True)
+    )
+    signs = np.zeros(len(preparation.indicators_))
+    for source, encoding in enumerate(preparation.encodings_):
+        if isinstance(encoding, NumberEncoding):
+            signs[np.searchsorted(preparation.sources_, source)] = (
+                by_name[encoding.name] * encoding.varies
+            )
+        elif by_name[encoding.name]:
+            raise InputError(
+                f"{encoding.name!r} holds categories, so its effect cannot be made to rise or "
+                "fall. If they have an order, give the column as numbers."
+            )
+    return signs if signs.any() else None

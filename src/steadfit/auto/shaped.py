@@ -1,0 +1,102 @@
+"""Choosing the features and the metric of a curved or flexible Auto model."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from steadfit.auto.candidates import favoured_directions
+from steadfit.auto.fit_data import FitData, column_units
+from steadfit.auto.held_out import CrossValidation
+from steadfit.auto.responses import LOGISTIC_VARIANCE
+from steadfit.auto.search import Choice, weighed
+from steadfit.geometry.columns import column_moments
+from steadfit.geometry.mahalanobis import Mahalanobis
+from steadfit.numerics.arrays import Array
+from steadfit.preparation.encodings import NumberEncoding
+from steadfit.preparation.table import TablePreparation
+from steadfit.shapes.curves import CurveShapes, curve_shapes
+from steadfit.shapes.layout import Inputs
+from steadfit.shapes.prior import LearnedPrior, Observations, learn_prior
+
+_MOST_SORTED = 20_000
+# What is left of the variance of curves and kernel, in the metrics that groups choose among.
+_BENDING = {"Shapes as learned": 1.0, "Gentler shapes": 0.1, "Nearly straight": 0.003}
+
+
+def shaped_inputs(
+    plain: TablePreparation, tamed: TablePreparation, rows: Array, signs: Array | None
+) -> Inputs:
+    """`rows` are those of the `plain` preparation. A curve holds the tamed column as a feature."""
+    firsts, curves = np.searchsorted(plain.sources_, np.arange(len(plain.columns_))), {}
+    sample = rows[:: -(-len(rows) // _MOST_SORTED)]
+    for first, own, other in zip(firsts.tolist(), plain.encodings_, tamed.encodings_, strict=True):
+        if isinstance(own, NumberEncoding) and isinstance(other, NumberEncoding):
+            curves[first] = _shapes(own, other, rows[:, first], sample[:, first])
+    found = {column: shapes for column, shapes in curves.items() if shapes is not None}
+    signs = np.zeros(rows.shape[1]) if signs is None else signs
+    return Inputs(plain.sources_, column_units(plain), found, signs)
+
+
+def learn_shapes(
+    data: FitData, rows: Array, tamed_rows: Array, inputs: Inputs, *, kernel: bool
+) -> LearnedPrior:
+    response = data.response
+    if response.classify:
+        target = np.unique(response.values, return_inverse=True)[1]
+    else:
+        target = column_moments(response.values[:, None], response.masses).standardise(
+            response.values
+        )
+    observations = Observations(rows, target, response.task, response.counts, data.groups)
+    favoured = favoured_directions(data.tuning_rows(tamed_rows / inputs.units, None))
+    return learn_prior(observations, inputs, favoured, kernel=kernel, seed=data.seed)
+
+
+def choose_shaped(data: FitData, prior: LearnedPrior, features: Array) -> Choice:
+    """The prior as it is; but the evidence takes rows as independent, so groups get a say."""
+    metric = prior.covariance
+    if prior.noise is not None:  # a ridge fit takes the noise to have the logistic variance
+        metric = replace(metric, scale=metric.scale * np.sqrt(prior.noise / LOGISTIC_VARIANCE))
+    if data.groups is None:
+        return Choice(metric)
+    sample = data.tuning_rows(features, prior.signs)
+    validation = CrossValidation.of(sample, data.labels, data.groups)
+    metrics = [
+        _straighter(metric, prior.bends, share).normalised(features) for share in _BENDING.values()
+    ]
+    trials = [validation.trial(sample, [each] * len(validation.folds)) for each in metrics]
+    return weighed(
+        validation, sample, list(_BENDING), [metrics] * (len(validation.folds) + 1), trials
+    )
+
+
+def shape_notes(prior: LearnedPrior, inputs: Inputs, *, kernel: bool) -> list[str]:
+    notes = []
+    if kernel and prior.basis.kernel is None:
+        notes.append("The rows do not support interactions, so the model has no kernel term.")
+    if inputs.curves and not prior.has_waves:
+        notes.append("The rows do not support curves, so no effect turns back on itself.")
+    return notes
+
+
+def _straighter(metric: Mahalanobis, bends: Array, share: float) -> Mahalanobis:
+    return replace(metric, scale=metric.scale * np.where(bends, share**-0.5, 1.0))
+
+
+def _shapes(
+    plain: NumberEncoding, tamed: NumberEncoding, column: Array, sample: Array
+) -> CurveShapes | None:
+    if plain.two_valued:
+        return None
+    values = (
+        sample if len(sample) == len(column) else np.append(sample, [column.min(), column.max()])
+    )
+    if len(np.unique(values)) < 3:
+        return None
+    low, high = ((limit - plain.offset) / plain.scale for limit in plain.limits)
+    return curve_shapes(values, (low, high), _taming(plain, tamed))
+
+
+def _taming(plain: NumberEncoding, tamed: NumberEncoding) -> Callable[[Array], Array] | None:
+    return None if tamed.width is None else lambda z: tamed.encode(plain.decode(z))[:, 0]

@@ -1,0 +1,121 @@
+"""Each row's likelihood as a Gaussian observation of its score: expectation propagation.
+
+A class is an interval in which the score plus logistic noise fell. A row's site is the Gaussian
+that moves its leave-one-out prediction as that fact would (Minka, 2001).
+"""
+
+import numpy as np
+from scipy.special import log_ndtr, logit, softmax
+
+from steadfit.numerics.arrays import Array
+from steadfit.shapes.marginal import Marginal
+
+# Logistic noise as three Gaussians, within 5e-5 (Monahan and Stefanski, 1992).
+_SHARES = np.array([0.2522015781, 0.5852250592, 0.1625733627])[:, None, None]
+_VARIANCES = np.array([0.9079308374, 0.5777872761, 0.3640377295])[:, None, None] ** -2.0
+_FAR = 1e4  # stands for an open end
+_LEAST_PRECISION = 1e-6
+
+
+class Sites:
+    """Observations of a measured target, which need no approximation. Arrays are (scores, rows)."""
+
+    def __init__(self, observed: Array, weights: Array) -> None:
+        self.observed, self.weights = np.atleast_2d(observed), weights
+        self._precisions = np.ones(self.observed.shape)
+
+    @property
+    def precisions(self) -> Array:
+        return np.asarray(self._precisions * self.weights)
+
+    def update(self, marginals: list[Marginal]) -> float:
+        """Refit the sites; return how far they moved the scores, in standard deviations."""
+        return 0.0
+
+
+class ClassSites(Sites):
+    """Two or more classes in order, or with `ordered` false a softmax."""
+
+    def __init__(self, codes: Array, weights: Array, *, ordered: bool) -> None:
+        shares = np.bincount(codes, weights) / weights.sum()
+        self._ranks = codes[None] if ordered else codes == np.arange(len(shares))[:, None]
+        self._ranks, self._ordered = self._ranks.astype(np.intp), ordered
+        super().__init__(np.zeros(self._ranks.shape), weights)
+        self.thresholds = 1.3 * logit(np.cumsum(shares)[:-1]) if ordered else np.zeros(1)
+        means = np.zeros((1, 1)) if ordered else np.log(shares)[:, None]
+        self._refit(means + self.observed, 2 + self.observed, 1.0)
+
+    def update(self, marginals: list[Marginal]) -> float:
+        diagonal = np.array([each.diagonal for each in marginals])
+        dual, held = np.array([each.dual for each in marginals]), self.precisions
+        variances = np.maximum(1 / diagonal - 1 / held, 1e-9)
+        means = self.observed - dual / diagonal
+        # A row of weight above 1 leaves out one copy of itself, and the rest stay.
+        kept = np.maximum(held - self._precisions, 0.0) * variances
+        means, variances = (means + kept * self.observed) / (1 + kept), variances / (1 + kept)
+        if len(self.thresholds) > 1:
+            self._move_thresholds(means, variances)
+        before = self._precisions * (self.observed - means)
+        self._refit(means, variances, 0.9 if self._ordered else 0.7)
+        change = self._precisions * (self.observed - means) - before
+        return float(np.sqrt(np.mean(change**2 * variances)))
+
+    def _refit(self, means: Array, variances: Array, step: float) -> None:
+        lead, doubt = (means, variances) if self._ordered else _against_rivals(means, variances)
+        _, at_low, at_high, bend = self._moments(lead, doubt)
+        slope = at_low - at_high
+        bend = np.clip(bend, 0.0, 0.999 / variances)
+        precisions = np.maximum(bend / (1 - variances * bend), _LEAST_PRECISION)
+        pulls = slope + precisions * (means + variances * slope)
+        pulls = step * pulls + (1 - step) * self._precisions * self.observed
+        self._precisions = step * precisions + (1 - step) * self._precisions
+        self.observed = pulls / self._precisions
+
+    def _moments(self, means: Array, variances: Array) -> tuple[Array, Array, Array, Array]:
+        edges = np.concatenate([[-_FAR], self.thresholds, [_FAR]])
+        return interval_moments(
+            edges[self._ranks] - means, edges[self._ranks + 1] - means, variances
+        )
+
+    def _move_thresholds(self, means: Array, variances: Array) -> None:
+        """One scoring step on the leave-one-out likelihood, which keeps the thresholds in order."""
+        _, at_low, at_high, _ = self._moments(means, variances)
+        places = np.eye(len(self.thresholds) + 2)[:, 1:-1]
+        ranks = self._ranks[0]
+        slopes = places[ranks + 1] * at_high.T - places[ranks] * at_low.T
+        information = (slopes.T * self.weights) @ slopes + 0.05 * np.eye(len(self.thresholds))
+        moved = self.thresholds + np.linalg.solve(information, self.weights @ slopes)
+        widths = np.diff(self.thresholds)
+        widths = np.clip(np.diff(moved), widths / 2, widths * 2)
+        self.thresholds = np.cumsum(np.append(0.0, widths))
+        self.thresholds -= self.thresholds[ranks.clip(max=len(widths))].mean()
+        self.thresholds += moved[ranks.clip(max=len(widths))].mean()
+
+
+def interval_moments(
+    low: Array, high: Array, variances: Array
+) -> tuple[Array, Array, Array, Array]:
+    """For a centred Gaussian plus logistic noise: the log chance of lying between the ends, the
+    density at each end over that chance, and minus the log chance's curvature in the mean."""
+    spreads = np.sqrt(variances + _VARIANCES)
+    low, high = low / spreads, high / spreads
+    upper, lower = log_ndtr(np.minimum(high, -low)), log_ndtr(np.minimum(low, -high))
+    parts = upper + np.log(-np.expm1(np.minimum(lower - upper, -1e-12)))
+    top = parts.max(axis=0)
+    chance = top + np.log((_SHARES * np.exp(parts - top)).sum(axis=0))
+    at_low, at_high = (
+        _SHARES * np.exp(-(end**2) / 2 - chance) / (np.sqrt(2 * np.pi) * spreads)
+        for end in (low, high)
+    )
+    second = ((low * at_low - high * at_high) / spreads).sum(axis=0)
+    at_low, at_high = at_low.sum(axis=0), at_high.sum(axis=0)
+    return chance, at_low, at_high, (at_low - at_high) ** 2 - second
+
+
+def _against_rivals(means: Array, variances: Array) -> tuple[Array, Array]:
+    """Each class's log-odds against all the others, to first order in the others' scores."""
+    chances = np.maximum(softmax(means, axis=0), 1e-12)
+    others = np.maximum(chances.sum(axis=0) - chances, 1e-12)
+    doubts = chances**2 * variances
+    theirs = np.clip((doubts.sum(axis=0) - doubts) / others**2, 0.0, variances.max(axis=0))
+    return np.log(chances / others), variances + theirs
