@@ -12,6 +12,7 @@ from steadfit.numerics.arrays import Array
 from steadfit.validation.judgements import Judgements
 
 _FOLDS, _FEWEST = 4, 12
+_LEAST_GAIN = 2.0  # in held-out log-likelihood, over all the judgements
 _RANKS = (1, 2, 4, 8, 16)
 _DIAGONAL_VARIANCE, _MILD_STRETCH_VARIANCE = 3.0, 0.2
 # Judgements times columns; beyond these, a random sample of the judgements is used.
@@ -102,4 +103,5 @@ def _best_form(comparisons: Comparisons, rng: np.random.Generator) -> Form | Non
     mild = replace(best, stretch_variance=_MILD_STRETCH_VARIANCE)
     best = max(best, mild, by_column, replace(by_column, rank=best.rank), key=merit)
     gains = held_out(best) - held_out(Form())
-    return best if gains.mean() > gains.std() / np.sqrt(len(gains)) else None
+    standard_error = gains.std() * np.sqrt(len(gains))
+    return best if gains.sum() > max(standard_error, _LEAST_GAIN) else None
