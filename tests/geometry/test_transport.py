@@ -37,3 +37,24 @@ def test_refusals():
         wasserstein_distance(many, None, many, None)
     with pytest.raises(InputError, match="both samples"):
         wasserstein_distance(frame, [0], frame, None)
+
+
+@pytest.mark.parametrize("order", [1, 2])
+@pytest.mark.parametrize("large", [1e4, 1e8, 1e14])
+def test_huge_costs_that_the_plan_avoids_change_nothing(order, large):
+    one, other = make_table(30, 3), make_table(21, 3, seed=1)
+    y, y_other, options = one.classes(3), other.classes(3), {"metric": None, "order": order}
+    expected = wasserstein_distance(one.X, y, other.X, y_other, **options)
+    found = wasserstein_distance(one.X, y, other.X, y_other, label_cost=large, **options)
+    assert found == pytest.approx(expected, rel=1e-9)
+    # A fourth column that sets the classes as far apart does the same.
+    first, second = (np.column_stack([t.X, large * t.classes(3)]) for t in (one, other))
+    found = wasserstein_distance(first, None, second, None, **options)
+    assert found == pytest.approx(expected, rel=1e-9)
+
+
+def test_a_huge_cost_that_must_be_paid_is_paid():
+    distance = wasserstein_distance(
+        [[0], [1]], [0, 1], [[0], [4]], [0, 0], metric=None, label_cost=1e9
+    )
+    assert distance == pytest.approx((1e9 + 3) / 2, abs=1e-3)

@@ -5,9 +5,7 @@ import pytest
 import sklearn
 from scipy.special import expit
 from sklearn.base import clone
-from sklearn.datasets import make_circles
 from sklearn.frozen import FrozenEstimator
-from sklearn.kernel_approximation import Nystroem
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -179,18 +177,6 @@ def test_the_profile_radius_covers_the_true_coefficients(kind, norm, n_rows):
             1 if kind == "logistic" else np.sqrt(np.mean(slopes**2))
         )
     assert covered / trials == pytest.approx(0.8, abs=3 * np.sqrt(0.16 / trials))
-
-
-def test_the_nonlinear_recipe():
-    rows, y = make_circles(300, noise=0.1, factor=0.5, random_state=0)
-    rows = np.column_stack([rows, np.random.default_rng(0).normal(size=(300, 2))])
-    recipe = make_pipeline(
-        TripletMetric(),
-        Nystroem(n_components=60, random_state=0),
-        WassersteinClassifier(metric=None),
-    )
-    assert recipe.fit(rows[:200], y[:200]).score(rows[200:], y[200:]) > 0.9
-    assert WassersteinClassifier().fit(rows[:200], y[:200]).score(rows[200:], y[200:]) < 0.65
 
 
 @pytest.mark.parametrize(

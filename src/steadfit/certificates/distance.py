@@ -13,6 +13,7 @@ from steadfit.validation import checks
 from steadfit.validation.metric_option import (
     check_metric_columns,
     check_metric_option,
+    judged_row_ids,
     resolve_metric,
 )
 
@@ -31,6 +32,10 @@ def wasserstein_distance(
     sample_weight_other: ArrayLike | None = None,
 ) -> float:
     """The radius of the smallest ball around one sample that holds the other, solved exactly.
+
+    Between two samples this is mostly sampling noise: draws from one and the same distribution
+    lie far apart once there are more than a few columns. To learn whether a new batch has
+    shifted, use `check`.
 
     The two samples' sizes may multiply to at most 25,000,000.
 
@@ -70,8 +75,11 @@ def wasserstein_distance(
     second, _ = _sample("_other", X_other, y_other, sample_weight_other, codes)
     if first.X.shape[1] != second.X.shape[1]:
         raise InputError(f"X has {first.X.shape[1]} columns but X_other has {second.X.shape[1]}.")
+    ids = judged_row_ids(metric, X, None, np.shape(X)[0])
+    if ids is not None:
+        ids = ids[checks.check_sample_weight(sample_weight, len(ids)) > 0]
     cost = GroundCost(
-        resolve_metric(metric, first.X, labels, weights=first.weights),
+        resolve_metric(metric, first.X, labels, weights=first.weights, row_ids=ids),
         checks.check_norm(norm),
         order,
         checks.check_number("label_cost", label_cost, above=0, infinite=True),

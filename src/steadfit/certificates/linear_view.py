@@ -1,6 +1,6 @@
 """Any fitted linear model, ours or scikit-learn's, seen as coefficients and a loss."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from steadfit.certificates.view import ModelView
 from steadfit.errors import InputError
+from steadfit.models.kernel_option import feature_metric
 from steadfit.models.linear import WassersteinModel
 from steadfit.models.ordinal import WassersteinOrdinalClassifier
 from steadfit.numerics.arrays import Array, Rows
@@ -41,6 +42,7 @@ class LinearView:
     thresholds: Array | None = None
     loss_options: dict[str, float] = field(default_factory=dict)
     ball: dict[str, Any] = field(default_factory=dict)  # the one that the model was trained for
+    has_kernel: bool = False  # X then holds the kernel's features, and the ball is on those
 
     @property
     def scores(self) -> Array:
@@ -55,12 +57,16 @@ def view_of(model: Any, X: Any) -> LinearView:
     inside = ModelView.of(model)
     model, X, names = inside.final, inside.design_matrix(X), inside.feature_names()
     name = type(model).__name__
-    if not hasattr(model, "coef_") or not hasattr(model, "predict"):
+    kernel_map = getattr(model, "kernel_map_", None)
+    if (kernel_map is None and not hasattr(model, "coef_")) or not hasattr(model, "predict"):
         raise InputError(f"certify needs a fitted linear model, but {name} has no coef_.")
     with as_input_error():
         predictions = np.asarray(model.predict(X))
         rows = check_array(X, accept_sparse="csr", dtype=np.float64)
-    dense = model.coef_.toarray() if sparse.issparse(model.coef_) else model.coef_
+    if kernel_map is None:
+        dense = model.coef_.toarray() if sparse.issparse(model.coef_) else model.coef_
+    else:
+        rows, names, dense = kernel_map.transform(rows), None, model.kernel_coef_
     coefficients = np.atleast_2d(np.asarray(dense, dtype=float))
     intercepts = np.zeros(len(coefficients)) + np.ravel(model.intercept_)
     view = LinearView(
@@ -76,11 +82,22 @@ def view_of(model: Any, X: Any) -> LinearView:
             f"certify cannot cover {name}: its predictions are not one linear score, or the "
             "largest of one score a class."
         )
-    return view
+    return _at_cut(view, getattr(inside.prepared, "cut_", 0.0))
+
+
+def _at_cut(view: LinearView, cut: float) -> LinearView:
+    """For a binary model that predicts its second class above these log-odds."""
+    if not cut or view.classes is None:
+        return view
+    predictions = view.classes[(view.scores[:, 0] > cut).astype(np.intp)]
+    return replace(view, cuts=np.array([cut]), predictions=predictions)
 
 
 def _own_facts(model: Any) -> dict[str, Any]:
-    ball = {"metric": model.metric_, "radius": model.radius_, "norm": check_norm(model.norm)}
+    has_kernel = model.kernel_map_ is not None
+    metric = feature_metric(model.kernel_map_) if has_kernel else model.metric_
+    ball = {"metric": metric, "radius": model.radius_, "norm": check_norm(model.norm)}
+    shared = {"ball": ball, "has_kernel": has_kernel}
     if isinstance(model, WassersteinOrdinalClassifier):
         thresholds = model.thresholds_
         return {
@@ -88,13 +105,13 @@ def _own_facts(model: Any) -> dict[str, Any]:
             "classes": model.classes_lowest_first(),
             "cuts": mode_boundaries(thresholds) if model.prediction == "mode" else thresholds,
             "thresholds": thresholds,
-            "ball": ball,
+            **shared,
         }
     if is_classifier(model):
         ball |= {"order": model.order, "label_cost": model.label_cost}
-        return {"loss": model.loss, "ball": ball, **_class_facts(model)}
+        return {"loss": model.loss, **shared, **_class_facts(model)}
     options = {"quantile": model.quantile, "huber_threshold": model.huber_threshold}
-    return {"loss": model.loss, "loss_options": options, "ball": ball}
+    return {"loss": model.loss, "loss_options": options, **shared}
 
 
 def _foreign_facts(model: Any) -> dict[str, Any]:

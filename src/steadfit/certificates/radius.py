@@ -19,6 +19,7 @@ from steadfit.validation import checks
 from steadfit.validation.metric_option import (
     check_metric_columns,
     check_metric_option,
+    judged_row_ids,
     resolve_metric,
 )
 
@@ -37,6 +38,9 @@ class Certificate:
         The worst-case mean loss; `loss_name` says which.
     error : float or ndarray
         The worst-case error rate, or for a regressor the worst-case mean absolute error.
+    is_bound : bool
+        False when the figures are exact. For a kernel model it is True: `loss` and `error` are
+        upper bounds, `radius_at_error` is a lower bound, and there are no distributions.
     loss_distribution, error_distribution
         A distribution inside the ball that attains each to the tolerance asked for. It has `X`,
         `y` and `weights`; `rows` says which given row each part came from, `shift` how it moved,
@@ -58,6 +62,10 @@ class Certificate:
     @property
     def loss_name(self) -> str:
         return self._worst_case.loss_name
+
+    @property
+    def is_bound(self) -> bool:
+        return self._worst_case.is_bound
 
     @cached_property
     def loss(self) -> Any:
@@ -84,12 +92,17 @@ class Certificate:
 
     def __repr__(self) -> str:
         fields = f"radius={self.radius!r}, error={self.error!r}, loss_name={self.loss_name!r}"
-        return f"Certificate({fields})"
+        return f"Certificate({fields}{', is_bound=True' if self.is_bound else ''})"
 
     def _numbers(self, at: Callable[[float], float]) -> float | Array:
         return np.array([at(r) for r in self.radius]) if np.ndim(self.radius) else at(self.radius)
 
     def _samples(self, at: Callable[[float], ShiftedSample]) -> ShiftedSample | list[ShiftedSample]:
+        if self.is_bound:
+            raise InputError(
+                "A kernel model has no loss_distribution or error_distribution: its certificate "
+                "is an upper bound, which no distribution need attain."
+            )
         if sparse.issparse(self._worst_case.X):
             raise InputError("Moved rows are dense; certify X.toarray() to get the distribution.")
         return [at(r) for r in self.radius] if np.ndim(self.radius) else at(self.radius)
@@ -115,7 +128,8 @@ def certify(
     ----------
     model : estimator
         A Wasserstein or Auto model, or one of scikit-learn's linear models, alone or at the end of
-        a Pipeline or a search. The ball lies in the space that the last step sees.
+        a Pipeline or a search. The ball lies in the space that the last step sees. A kernel
+        model gets bounds, over the ball in its own metric. An Auto model's threshold is honoured.
     X, y : array-like
         The centre of the ball; held-out rows say most about new data.
     radius : float or list of floats, optional
@@ -147,7 +161,10 @@ def certify(
     weights = checks.check_sample_weight(sample_weight, len(labels))
     weights /= weights.sum()
 
-    if isinstance(metric, str) and metric == "model":
+    own_metric = isinstance(metric, str) and metric == "model"
+    if view.has_kernel and not (own_metric and (norm is None or checks.check_norm(norm) == 2)):
+        raise InputError("A kernel model's bound holds in its own metric and norm=2 only.")
+    if own_metric:
         metric = view.ball.get("metric", "variance")
     check_metric_option(metric, None)
     check_metric_columns(metric, view.columns)
@@ -156,7 +173,14 @@ def certify(
     checks.check_choice("order", order, (1, 2))
     label_cost = view.ball.get("label_cost", np.inf) if label_cost is None else label_cost
     cost = GroundCost(
-        resolve_metric(metric, view.X, labels, weights=weights, continuous=view.classes is None),
+        resolve_metric(
+            metric,
+            view.X,
+            labels,
+            weights=weights,
+            row_ids=judged_row_ids(metric, X, None, len(labels)),
+            continuous=view.classes is None,
+        ),
         checks.check_norm(view.ball.get("norm", 2) if norm is None else norm),
         order,
         checks.check_number("label_cost", label_cost, above=0, infinite=True),

@@ -41,6 +41,7 @@ class WorstCase:
     ) -> None:
         _check_combination(view, cost, loss)
         self.loss_name, self.is_regression = loss, view.classes is None
+        self.is_bound = view.has_kernel
         self._view, self._cost, self._tol = view, cost, tol
         self._rows = np.flatnonzero(weights)
         self.X, self._y, self._weights = view.X[self._rows], y[self._rows], weights[self._rows]

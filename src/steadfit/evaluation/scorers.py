@@ -1,10 +1,11 @@
 """Errors for ordered classes, counted in ranks."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from steadfit.certificates.view import ModelView
@@ -74,10 +75,13 @@ _MEASURES: dict[str, Any] = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class OrdinalScorer:
+    """A scorer like those of `make_scorer`, which cannot ask the model for its levels."""
+
     measure: str
     levels: ArrayLike | None
+    weight_request: bool | str | None = True
 
     def __call__(
         self, estimator: Any, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
@@ -86,6 +90,20 @@ class OrdinalScorer:
         levels = _fitted_levels(estimator, y) if levels is None else levels
         error = _MEASURES[self.measure]
         return -float(error(y, estimator.predict(X), levels=levels, sample_weight=sample_weight))
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Whether metadata routing sends it weights, or under which name; by default it does."""
+        self.weight_request = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        request: Any = MetadataRequest(owner=type(self).__name__)
+        request.score.add_request(param="sample_weight", alias=self.weight_request)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        """Without routing, a weighted search asks this of each of several scorers."""
+        return True
 
 
 def ordinal_scorer(
@@ -103,7 +121,7 @@ def ordinal_scorer(
     Examples
     --------
     >>> from steadfit import OrdinalKNeighbors, ordinal_scorer
-    >>> model = OrdinalKNeighbors(1).fit([[0], [1], [2]], [10, 20, 50])
+    >>> model = OrdinalKNeighbors(1, levels=[10, 20, 50]).fit([[0], [1], [2]], [10, 20, 50])
     >>> ordinal_scorer()(model, [[0], [2]], [10, 10])
     -1.0
     """

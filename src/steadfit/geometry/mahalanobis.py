@@ -56,6 +56,12 @@ class Mahalanobis:
             )
         return cls(scale, np.ascontiguousarray(vectors.T), eigenvalues)
 
+    @classmethod
+    def from_factor(cls, factor: Array, scale: Array) -> Self:
+        """The metric AᵀA for A = `factor`, which is singular if A has too few rows."""
+        _, singular, directions = np.linalg.svd(factor * scale, full_matrices=False)
+        return cls(scale, directions, singular**2, floor=0.0)
+
     @property
     def n_columns(self) -> int:
         return len(self.scale)
@@ -63,6 +69,17 @@ class Mahalanobis:
     @property
     def is_diagonal(self) -> bool:
         return len(self.eigenvalues) == 0
+
+    @property
+    def is_singular(self) -> bool:
+        values = self.eigenvalues if self._is_dense else np.append(self.eigenvalues, self.floor)
+        return bool(values.min() <= _SINGULAR * values.max())
+
+    def floored(self, share: float) -> "Mahalanobis":
+        """With no eigenvalue of M below this share of the mean of those that are not 0."""
+        values = self.eigenvalues
+        least = share * float(values[values > _SINGULAR * values.max()].mean())
+        return replace(self, eigenvalues=np.maximum(values, least), floor=max(self.floor, least))
 
     def transform(self, X: Array, out: Array | None = None) -> Array:
         """Map rows x to Ax, where the metric is Euclidean."""
@@ -107,17 +124,20 @@ class Mahalanobis:
             return self
         return Mahalanobis.from_matrix(self.matrix(), self.n_columns)
 
-    def normalised(self, X: Rows, weights: Array | None = None) -> "Mahalanobis":
-        """Rescale so that tr(Λ·Cov X) is the number of columns."""
+    def total_variance(self, X: Rows, weights: Array | None = None) -> float:
+        """tr(Λ·Cov X): the rows' mean squared distance from their mean."""
         weights = uniform_weights(X.shape[0]) if weights is None else weights
         moments = column_moments(X, weights)
         if self.is_diagonal:
-            trace = float(self.diagonal() @ moments.spread**2)
-        else:
-            trace = sum(
-                float(weights[block] @ self.squared_lengths(X[block] - moments.mean))
-                for block in row_blocks(*X.shape)
-            )
+            return float(self.diagonal() @ moments.spread**2)
+        return sum(
+            float(weights[block] @ self.squared_lengths(X[block] - moments.mean))
+            for block in row_blocks(*X.shape)
+        )
+
+    def normalised(self, X: Rows, weights: Array | None = None) -> "Mahalanobis":
+        """Rescale so that tr(Λ·Cov X) is the number of columns."""
+        trace = self.total_variance(X, weights)
         if trace == 0:
             return self
         return replace(self, scale=self.scale * np.sqrt(trace / self.n_columns))

@@ -12,6 +12,8 @@ from steadfit.numerics.arrays import Array
 MAX_CELLS = 25_000_000
 _SCIPY_NORMS = {1.0: "cityblock", 2.0: "euclidean", np.inf: "chebyshev"}
 _MASS_ROUNDING = 1e-10
+_FLOW_ROUNDING = 1e-14
+_RESOLVED = 1e4  # the most by which the largest cost may exceed the answer
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +61,24 @@ def transport_distance(first: Sample, second: Sample, cost: GroundCost) -> float
 
 
 def _least_cost(supply: Array, demand: Array, costs: Array) -> float:
+    """The network simplex resolves costs only to a share of the largest one.
+
+    So while that dwarfs the answer, solve again with the costs capped. Capping can only lower the
+    optimum, so a plan that avoids the capped moves is optimal for the true costs too.
+    """
     import ot  # slow to import, and needed nowhere else
 
-    mass, unit = supply.sum(), float(np.median(costs)) or 1.0
-    least = ot.emd2(supply / mass, demand / demand.sum(), costs / unit, numItermax=2**31 - 1)
-    return max(float(mass * unit * least), 0.0)
+    mass, least, cap = supply.sum(), np.inf, float(costs.max())
+    supply, demand = supply / mass, demand / demand.sum()
+    while True:
+        capped = np.minimum(costs, cap)
+        capped /= cap or 1.0
+        plan = ot.emd(supply, demand, capped, numItermax=2**31 - 1)
+        used = plan > _FLOW_ROUNDING
+        least = min(least, float(plan[used] @ costs[used]))
+        if least == 0 or cap <= _RESOLVED * least:
+            return float(mass * least)
+        cap /= _RESOLVED
 
 
 def steepest_moves(gradients: Array, norm: float) -> Array:

@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from steadfit.errors import InputError
+from steadfit.models.kernel_option import N_CENTERS
 from steadfit.models.linear import CONFIDENCE, WassersteinModel
 from steadfit.models.training import LinearFit
 from steadfit.numerics.arrays import Array
@@ -32,7 +33,7 @@ class WassersteinClassifier(ClassifierMixin, WassersteinModel):
     metric : "variance", None, matrix, diagonal or learner
         What a move costs. "variance" is Euclidean on standardised columns and None is Euclidean
         on X as given. A learner is refitted inside every fold, unless it is wrapped in
-        `FrozenEstimator`.
+        `FrozenEstimator`. Any linear transformer with `components_` counts as a learner.
     radius : float, "cv" or "profile"
         How far the rows may move on average, in the metric's units.
     order : {1, 2}
@@ -42,6 +43,13 @@ class WassersteinClassifier(ClassifierMixin, WassersteinModel):
     monotonic_cst : list or dict, optional
         For each column, or by column name: 1 keeps its coefficient at or above 0, −1 at or
         below 0, and 0 leaves it free. Needs `norm=2` and two classes.
+    kernel : {None, "rbf", "matern"}
+        Makes the model nonlinear, with distances measured by `metric`. It then minimises an
+        upper bound on the worst case.
+    kernel_width : float or "auto"
+        In the metric's units. "auto" is the root mean square distance between two rows.
+    n_centers : int
+        The most training rows that the kernel is centred on.
     label_cost : float
         The distance that changing a label counts as.
     class_weight : "balanced" or dict, optional
@@ -57,7 +65,7 @@ class WassersteinClassifier(ClassifierMixin, WassersteinModel):
     max_iter : int
         The most Newton steps for one radius.
     random_state : int, Generator or None
-        Seeds the folds and the profile's draws.
+        Seeds the folds, the profile's draws and the choice of centres.
     n_jobs : int, optional
         How many folds run at once.
 
@@ -65,14 +73,19 @@ class WassersteinClassifier(ClassifierMixin, WassersteinModel):
     ----------
     classes_ : ndarray
     coef_ : ndarray of shape (1, n_columns) or (n_classes, n_columns)
+        A kernel model has none.
     intercept_ : ndarray of shape (1,) or (n_classes,)
+    kernel_map_ : KernelMap or None
+        A kernel's `width`, its `centres`, and `transform`, which gives the features of rows.
+    kernel_coef_ : ndarray
+        A kernel model's coefficients on those features.
     radius_ : float
     metric_matrix_ : ndarray of shape (n_columns, n_columns)
         Built when asked for.
     objective_ : float
-        The worst-case loss on the training rows.
+        The worst-case loss on the training rows; with a kernel, an upper bound on it.
     gap_ : float
-        No model's worst-case loss is lower than `objective_ - gap_`.
+        No model's objective is lower than `objective_ - gap_`.
     converged_ : bool
     n_iter_ : int
     path_ : RadiusPath or None
@@ -99,6 +112,9 @@ class WassersteinClassifier(ClassifierMixin, WassersteinModel):
         order: int = 1,
         norm: float = 2,
         monotonic_cst: Any = None,
+        kernel: str | None = None,
+        kernel_width: float | str = "auto",
+        n_centers: int = N_CENTERS,
         label_cost: float = np.inf,
         class_weight: Mapping[Any, float] | str | None = None,
         cv: Any = 5,
@@ -115,6 +131,9 @@ class WassersteinClassifier(ClassifierMixin, WassersteinModel):
         self.order = order
         self.norm = norm
         self.monotonic_cst = monotonic_cst
+        self.kernel = kernel
+        self.kernel_width = kernel_width
+        self.n_centers = n_centers
         self.label_cost = label_cost
         self.class_weight = class_weight
         self.cv = cv
@@ -127,7 +146,7 @@ class WassersteinClassifier(ClassifierMixin, WassersteinModel):
 
     def decision_function(self, X: ArrayLike) -> Array:
         """One score a row for two classes, favouring the second; otherwise one a class."""
-        scores: Array = self._checked_rows(X) @ self.coef_.T + self.intercept_
+        scores = self._scores(X)
         return scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: ArrayLike) -> Array:
@@ -202,9 +221,11 @@ class WassersteinClassifier(ClassifierMixin, WassersteinModel):
     def _largest_useful_radius(self) -> float:
         return self.label_cost / 2  # from there the adversary can turn every label into a coin toss
 
-    def _adopt(self, fit: LinearFit) -> None:
+    def _shaped(self, fit: LinearFit) -> Array:
         self.classes_ = self._all_classes[fit.codes]
-        self.coef_, self.intercept_ = fit.coefficients, fit.intercepts
-        if len(self.classes_) > 2:  # softmax fixes only the differences between classes
-            self.coef_ = self.coef_ - self.coef_.mean(axis=0)
-            self.intercept_ = self.intercept_ - self.intercept_.mean()
+        if len(self.classes_) == 2:
+            self.intercept_ = fit.intercepts
+            return fit.coefficients
+        # Softmax fixes only the differences between classes.
+        self.intercept_ = fit.intercepts - fit.intercepts.mean()
+        return np.asarray(fit.coefficients - fit.coefficients.mean(axis=0))

@@ -28,9 +28,16 @@ from steadfit.validation.fields import Fields
 from steadfit.validation.metric_option import (
     check_metric_columns,
     check_metric_option,
+    judged_row_ids,
     resolve_metric,
 )
-from steadfit.validation.targets import encode_classes, encode_levels, positions_in, stated_levels
+from steadfit.validation.targets import (
+    OrderedAccuracyMixin,
+    encode_classes,
+    encode_levels,
+    positions_in,
+    stated_levels,
+)
 
 
 class GMLVQ(ClassifierMixin, BaseEstimator):
@@ -83,7 +90,7 @@ class GMLVQ(ClassifierMixin, BaseEstimator):
         "classes_ prototypes_ prototype_labels_ components_ metric_ temperature_ objective_ "
         "n_iter_ converged_"
     )
-    __metadata_request__fit: ClassVar = {"X_privileged": True}
+    __metadata_request__fit: ClassVar = {"X_privileged": True, "row_ids": True}
 
     def __init__(
         self,
@@ -106,8 +113,15 @@ class GMLVQ(ClassifierMixin, BaseEstimator):
         self.max_iter = max_iter
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike, *, X_privileged: ArrayLike | None = None) -> Self:
-        """Learn from rows and labels; `X_privileged` goes to a `metric` that can use it."""
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        X_privileged: ArrayLike | None = None,
+        row_ids: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from rows and labels; `X_privileged` and `row_ids` go to the `metric`."""
         rows, labels = check_training_data(self, X, y)
         codes = self._encode(labels, y)
         self._check_parameters(rows.shape[1])
@@ -117,7 +131,15 @@ class GMLVQ(ClassifierMixin, BaseEstimator):
         if not np.ptp(rows, axis=0).any():
             raise InputError("Every column of X is constant, so no prototype can be placed.")
         levels = getattr(self, "levels_", None)
-        metric = resolve_metric(self.metric, rows, labels, privileged=privileged, levels=levels)
+        metric = resolve_metric(
+            self.metric,
+            rows,
+            labels,
+            privileged=privileged,
+            row_ids=judged_row_ids(self.metric, X, row_ids, len(rows)),
+            as_cost=False,
+            levels=levels,
+        )
         span = Span.of(rows, metric)
         prototypes, prototype_codes = self._first_prototypes(span.rows, codes)
         trained = train(
@@ -201,7 +223,7 @@ class GMLVQ(ClassifierMixin, BaseEstimator):
         return first_projection(rows, prototypes, min(self.n_components or rank, rank))
 
 
-class OrdinalGMLVQ(GMLVQ):
+class OrdinalGMLVQ(OrderedAccuracyMixin, GMLVQ):
     """`GMLVQ` for ordered classes: a near miss is tolerated, and a far one is pushed hardest.
 
     With H the difference in rank, a row attracts the nearest prototype of each class with

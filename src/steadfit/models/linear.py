@@ -2,6 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -14,10 +15,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from steadfit.errors import InputError, warn
+from steadfit.geometry.kernels import KernelMap
 from steadfit.geometry.mahalanobis import Mahalanobis
+from steadfit.models.held_out import NegatedScore, OwnLoss
+from steadfit.models.kernel_option import check_kernel_option, feature_metric, fit_kernel_map
 from steadfit.models.radius_path import FoldScorer, RadiusPath, cross_validate
 from steadfit.models.training import LinearFit, PosedProblem, TrainingRows
-from steadfit.numerics.arrays import Array, Rows
+from steadfit.numerics.arrays import Array, Rows, row_blocks
 from steadfit.numerics.threads import blas_threads_for
 from steadfit.robust.design import Design
 from steadfit.robust.losses.base import RowLoss
@@ -30,6 +34,7 @@ from steadfit.validation.folds import make_folds
 from steadfit.validation.metric_option import (
     check_metric_columns,
     check_metric_option,
+    judged_row_ids,
     resolve_metric,
 )
 from steadfit.validation.monotonic import check_signs
@@ -40,13 +45,18 @@ _WIDEST_SIGNED_SPARSE = 2500
 
 
 class WassersteinModel(BaseEstimator, ABC):
-    _fields = Fields("coef_ intercept_ metric_ radius_ path_ objective_ gap_ converged_ n_iter_")
-    __metadata_request__fit = {"X_privileged": True, "groups": True}  # noqa: RUF012
+    _fields = Fields(
+        "intercept_ metric_ radius_ path_ objective_ gap_ converged_ n_iter_",
+        "coef_ kernel_coef_",
+        kernel_map_=None,
+    )
+    __metadata_request__fit = {"X_privileged": True, "groups": True, "row_ids": True}  # noqa: RUF012
 
     metric: Any
     radius: float | str
     norm: float
     monotonic_cst: Any
+    kernel: str | None
     cv: Any
     scoring: Any
     confidence: float
@@ -54,6 +64,10 @@ class WassersteinModel(BaseEstimator, ABC):
     max_iter: int
     random_state: checks.Seed
     n_jobs: int | None
+    coef_: Array
+    intercept_: Any
+    kernel_coef_: Array
+    kernel_map_: KernelMap | None
 
     def fit(
         self,
@@ -63,6 +77,7 @@ class WassersteinModel(BaseEstimator, ABC):
         *,
         X_privileged: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        row_ids: ArrayLike | None = None,
     ) -> Self:
         """Learn the metric, choose the radius, and minimise the worst-case loss.
 
@@ -77,6 +92,8 @@ class WassersteinModel(BaseEstimator, ABC):
             Training-only columns for the metric learner; a row of NaN means none.
         groups : array-like of shape (n_rows,), optional
             Rows of one group stay together in the folds of `radius="cv"`.
+        row_ids : array-like of shape (n_rows,), optional
+            The ids that the learner's `judgements` use; by default, the index of a frame.
         """
         self._check_parameters()
         rows, labels = checks.check_training_data(self, X, y, accept_sparse="csr")
@@ -85,12 +102,22 @@ class WassersteinModel(BaseEstimator, ABC):
         group_codes = checks.check_groups(groups, len(labels))
         check_metric_option(self.metric, privileged)
         check_metric_columns(self.metric, getattr(self, "feature_names_in_", None))
+        check_kernel_option(self, rows)
+        ids = judged_row_ids(self.metric, X, row_ids, len(labels))
+        if (
+            np.ptp(given) > 0
+            and isinstance(judge := self._judge(), NegatedScore)
+            and not judge.takes_weights
+        ):
+            warn("scoring takes no sample_weight, so it counts the held-out rows equally.")
         if groups is not None and self.radius != "cv":
             warn("groups is not used: only radius='cv' cuts folds.")
         target, weights = self._encode(labels, y, given / given.max())
         repeats = given.max() < 2**53 and not (given % 1).any()
         counts = given if repeats else np.sign(given)
-        data = TrainingRows(rows, labels, target, weights, counts, privileged, self._signs(rows))
+        data = TrainingRows(
+            rows, labels, target, weights, counts, privileged, ids, self._signs(rows)
+        )
         with blas_threads_for(rows.size):
             self._fit(data, group_codes)
         return self
@@ -102,11 +129,11 @@ class WassersteinModel(BaseEstimator, ABC):
         return self.metric_.matrix()
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "coef_")
+        return hasattr(self, "intercept_")
 
     def __sklearn_tags__(self) -> Tags:
         tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
-        tags.input_tags.sparse = not isinstance(self.metric, BaseEstimator)
+        tags.input_tags.sparse = self.kernel is None and not isinstance(self.metric, BaseEstimator)
         return tags
 
     @abstractmethod
@@ -117,8 +144,16 @@ class WassersteinModel(BaseEstimator, ABC):
     def _make_loss(self, target: Array, masses: Array, n_classes: int) -> RowLoss: ...
 
     @abstractmethod
-    def _adopt(self, fit: LinearFit) -> None:
-        """Set `coef_`, `intercept_` and whatever else prediction needs."""
+    def _shaped(self, fit: LinearFit) -> Array:
+        """Set `intercept_` and whatever else prediction needs; return the coefficients as shown."""
+
+    def _adopt(self, fit: LinearFit) -> Self:
+        self.kernel_map_ = fit.kernel_map
+        if fit.kernel_map is None:
+            self.coef_ = self._shaped(fit)
+        else:
+            self.kernel_coef_ = self._shaped(fit)
+        return self
 
     def _largest_useful_radius(self) -> float:
         return np.inf
@@ -166,7 +201,8 @@ class WassersteinModel(BaseEstimator, ABC):
 
     def _fit(self, data: TrainingRows, groups: Array | None) -> None:
         weighted = data.take(np.arange(len(data.y)))
-        problem, seed = self._pose(weighted), checks.fixed_seed(self.random_state)
+        seed = checks.fixed_seed(self.random_state)
+        problem = self._pose(weighted, seed)
         design, loss, start = problem.design, problem.loss, None
         self.path_: RadiusPath | None = None
         if self.radius == "cv":
@@ -190,7 +226,7 @@ class WassersteinModel(BaseEstimator, ABC):
         self.n_iter_ = max(solution.n_iter, 1)
         self._explain(solution)
 
-    def _pose(self, data: TrainingRows) -> PosedProblem:
+    def _pose(self, data: TrainingRows, seed: int) -> PosedProblem:
         masses, codes, target = data.masses, None, data.target
         if is_classifier(self):
             codes = np.flatnonzero(np.bincount(target))
@@ -201,19 +237,24 @@ class WassersteinModel(BaseEstimator, ABC):
             data.y,
             weights=masses,
             privileged=data.privileged,
+            row_ids=data.row_ids,
             continuous=codes is None,
             levels=getattr(self, "levels_", None),
         )
-        # At radius 0 the metric plays no part, and standardised columns solve best.
-        frame = resolve_metric("variance", data.X, weights=masses) if self.radius == 0 else metric
         loss = self._make_loss(target, masses, 0 if codes is None else len(codes))
         if data.signs is not None and loss.n_scores > 1:
             raise InputError(
                 f"monotonic_cst needs one score, and a multiclass model has one for each of its "
                 f"{loss.n_scores} classes. If they are ordered, use WassersteinOrdinalClassifier."
             )
-        design = Design.of(data.X, masses, frame, checks.check_norm(self.norm), data.signs)
-        return PosedProblem(metric, design, loss, codes)
+        features, frame, kernel_map = data.X, metric, None
+        if self.kernel is not None:
+            kernel_map = fit_kernel_map(self, metric, data.X, masses, seed)
+            features, frame = kernel_map.transform(data.X), feature_metric(kernel_map)
+        if self.radius == 0:  # the cost then plays no part, and standardised columns solve best
+            frame = resolve_metric("variance", features, weights=masses)
+        design = Design.of(features, masses, frame, checks.check_norm(self.norm), data.signs)
+        return PosedProblem(metric, design, loss, codes, kernel_map)
 
     def _follow_path(
         self, problem: PosedProblem, data: TrainingRows, groups: Array | None, seed: int
@@ -221,39 +262,32 @@ class WassersteinModel(BaseEstimator, ABC):
         classify = is_classifier(self)
         folds = make_folds(self.cv, data.X, data.y, classify=classify, groups=groups, seed=seed)
         design, loss = problem.design, problem.loss
-        radii = radius_grid(design, loss, data.counts.sum(), self._largest_useful_radius())
-        # Our own log-loss also copes with a fold that lacks a class.
-        own = self.scoring == "neg_log_loss" and hasattr(self, "predict_proba")
-        judge = self._losses if own or self.scoring is None else self._negated_scores
-        scorer = FoldScorer(self._pose, judge, radii, self.max_iter, classify)
+        radii = radius_grid(
+            design,
+            loss,
+            data.counts.sum(),
+            self._largest_useful_radius(),
+            own_units=self.kernel is None,
+        )
+        pose = partial(self._pose, seed=seed)
+        scorer = FoldScorer(pose, self._judge(), radii, self.max_iter, classify)
         pooled, per_fold = cross_validate(scorer, data, folds, self.n_jobs)
         solutions = solve_path(design, loss, radii, self.max_iter)
         coefficients = np.array([problem.restore(each).coefficients for each in solutions])
         path = RadiusPath(radii, coefficients, pooled, per_fold)
         return path, solutions[path.best]
 
-    def _losses(self, fits: list[LinearFit], test: TrainingRows) -> Array:
-        codes = fits[0].codes
-        target = test.target if codes is None else np.searchsorted(codes, test.target)
-        loss = self._make_loss(target, test.masses, 0 if codes is None else len(codes)).plain()
-        origin, unit = loss.score_origin, loss.score_unit
-        means = [loss.mean((fit.scores(test.X) - origin) / unit, fit.extra) for fit in fits]
-        return np.array([loss.in_user_units(mean) for mean in means])
-
-    def _negated_scores(self, fits: list[LinearFit], test: TrainingRows) -> Array:
+    def _judge(self) -> OwnLoss | NegatedScore:
+        own = self.scoring == "neg_log_loss" and hasattr(self, "predict_proba")
+        if own or self.scoring is None or self.radius != "cv":
+            return OwnLoss(self._make_loss)
         with checks.as_input_error("scoring: "):
-            scorer = check_scoring(self, self.scoring)
-            options = {} if np.ptp(test.weights) == 0 else {"sample_weight": test.weights}
-            scores = []
-            for fit in fits:
-                model = copy.copy(self)
-                vars(model).pop("feature_names_in_", None)
-                model._adopt(fit)
-                try:
-                    scores.append(scorer(model, test.X, test.y, **options))
-                except AttributeError as error:
-                    raise InputError(f"scoring does not suit this model: {error}") from error
-        return -np.array(scores, dtype=float)
+            return NegatedScore(check_scoring(self, self.scoring), self._as_model)
+
+    def _as_model(self, fit: LinearFit) -> Self:
+        model = copy.copy(self)
+        vars(model).pop("feature_names_in_", None)
+        return model._adopt(fit)
 
     def _explain(self, solution: Solution) -> None:
         if not self.converged_:
@@ -269,5 +303,13 @@ class WassersteinModel(BaseEstimator, ABC):
                 "beats a constant prediction."
             )
 
-    def _checked_rows(self, X: ArrayLike) -> Rows:
-        return checks.check_new_rows(self, X, accept_sparse="csr")
+    def _scores(self, X: ArrayLike) -> Array:
+        check_is_fitted(self)
+        if self.kernel_map_ is None:
+            rows = checks.check_new_rows(self, X, accept_sparse="csr")
+            return np.asarray(rows @ self.coef_.T + self.intercept_)
+        rows, kernel_map = checks.check_new_rows(self, X), self.kernel_map_
+        on_centres = kernel_map.projection @ self.kernel_coef_.T
+        blocks = row_blocks(len(rows), len(on_centres))
+        scores = [kernel_map.similarities(rows[block]) @ on_centres for block in blocks]
+        return np.asarray(np.concatenate(scores) + self.intercept_)

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 
 from steadfit.errors import warn
 from steadfit.numerics.arrays import Array
@@ -20,12 +20,18 @@ from steadfit.validation.fields import Fields
 from steadfit.validation.metric_option import (
     check_metric_columns,
     check_metric_option,
+    judged_row_ids,
     resolve_metric,
 )
-from steadfit.validation.targets import encode_levels, positions_in, stated_levels
+from steadfit.validation.targets import (
+    OrderedAccuracyMixin,
+    encode_levels,
+    positions_in,
+    stated_levels,
+)
 
 
-class OrdinalKNeighbors(ClassifierMixin, BaseEstimator):
+class OrdinalKNeighbors(OrderedAccuracyMixin, BaseEstimator):
     """The commonest or the median class of the nearest training rows.
 
     Rows tied for the last place share its vote. One more vote is split in the training
@@ -61,7 +67,7 @@ class OrdinalKNeighbors(ClassifierMixin, BaseEstimator):
     """
 
     _fields = Fields("metric_ classes_ levels_ rows_ class_counts_ n_neighbors_")
-    __metadata_request__fit: ClassVar = {"X_privileged": True}
+    __metadata_request__fit: ClassVar = {"X_privileged": True, "row_ids": True}
 
     def __init__(
         self,
@@ -76,8 +82,15 @@ class OrdinalKNeighbors(ClassifierMixin, BaseEstimator):
         self.levels = levels
         self.prediction = prediction
 
-    def fit(self, X: ArrayLike, y: ArrayLike, *, X_privileged: ArrayLike | None = None) -> Self:
-        """Learn the metric and keep the rows; `X_privileged` goes to a `metric` that can use it."""
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        X_privileged: ArrayLike | None = None,
+        row_ids: ArrayLike | None = None,
+    ) -> Self:
+        """Learn the metric and keep the rows; `X_privileged` and `row_ids` go to the `metric`."""
         check_integer("n_neighbors", self.n_neighbors, at_least=1)
         check_choice("prediction", self.prediction, ("mode", "median"))
         rows, labels = check_training_data(self, X, y)
@@ -86,7 +99,13 @@ class OrdinalKNeighbors(ClassifierMixin, BaseEstimator):
         check_metric_option(self.metric, privileged, as_cost=False)
         check_metric_columns(self.metric, getattr(self, "feature_names_in_", None))
         self.metric_ = resolve_metric(
-            self.metric, rows, labels, privileged=privileged, levels=ordered.levels
+            self.metric,
+            rows,
+            labels,
+            privileged=privileged,
+            row_ids=judged_row_ids(self.metric, X, row_ids, len(rows)),
+            as_cost=False,
+            levels=ordered.levels,
         )
         self.classes_, self.levels_ = ordered.classes, ordered.levels
         self.rows_, self.class_counts_ = distinct_rows(rows, ordered.codes)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
+from steadfit.models.kernel_option import N_CENTERS
 from steadfit.models.linear import CONFIDENCE, WassersteinModel
 from steadfit.models.training import LinearFit
 from steadfit.numerics.arrays import Array
@@ -14,10 +14,15 @@ from steadfit.robust.losses.base import RowLoss
 from steadfit.robust.losses.cumulative import CumulativeLogit, log_probabilities
 from steadfit.validation import checks
 from steadfit.validation.fields import Fields
-from steadfit.validation.targets import encode_classes, encode_levels, stated_levels
+from steadfit.validation.targets import (
+    OrderedAccuracyMixin,
+    encode_classes,
+    encode_levels,
+    stated_levels,
+)
 
 
-class WassersteinOrdinalClassifier(ClassifierMixin, WassersteinModel):
+class WassersteinOrdinalClassifier(OrderedAccuracyMixin, WassersteinModel):
     """Proportional odds, trained against the worst distribution in an order-1 ball.
 
     The chance of the k-th lowest class or a lower one is σ(thresholds_[k] − x·coef_).
@@ -29,7 +34,7 @@ class WassersteinOrdinalClassifier(ClassifierMixin, WassersteinModel):
     prediction : {"mode", "median"}
         `predict` gives the likeliest class, which minimises the error rate, or the median class,
         which minimises the absolute error in rank.
-    metric, radius, norm, monotonic_cst
+    metric, radius, norm, monotonic_cst, kernel, kernel_width, n_centers
         As in `WassersteinClassifier`.
     cv, scoring, confidence, tol, max_iter, random_state, n_jobs
         As in `WassersteinClassifier`.
@@ -45,7 +50,7 @@ class WassersteinOrdinalClassifier(ClassifierMixin, WassersteinModel):
         Increasing; one between each two successive classes that were seen.
     intercept_ : float
         Always 0, because the thresholds absorb it.
-    radius_, metric_matrix_, objective_, gap_, converged_, n_iter_, path_
+    radius_, metric_matrix_, objective_, gap_, converged_, n_iter_, path_, kernel_map_, kernel_coef_
         As in `WassersteinClassifier`.
 
     Examples
@@ -68,6 +73,9 @@ class WassersteinOrdinalClassifier(ClassifierMixin, WassersteinModel):
         radius: float | str = "cv",
         norm: float = 2,
         monotonic_cst: Any = None,
+        kernel: str | None = None,
+        kernel_width: float | str = "auto",
+        n_centers: int = N_CENTERS,
         cv: Any = 5,
         scoring: Any = None,
         confidence: float = CONFIDENCE,
@@ -82,6 +90,9 @@ class WassersteinOrdinalClassifier(ClassifierMixin, WassersteinModel):
         self.radius = radius
         self.norm = norm
         self.monotonic_cst = monotonic_cst
+        self.kernel = kernel
+        self.kernel_width = kernel_width
+        self.n_centers = n_centers
         self.cv = cv
         self.scoring = scoring
         self.confidence = confidence
@@ -92,7 +103,7 @@ class WassersteinOrdinalClassifier(ClassifierMixin, WassersteinModel):
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """Probabilities in the order of `classes_`."""
-        scores = self._checked_rows(X) @ self.coef_
+        scores = self._scores(X)
         return np.exp(log_probabilities(scores[:, None], self.thresholds_, self._class_positions))
 
     def predict(self, X: ArrayLike) -> Array:
@@ -100,7 +111,7 @@ class WassersteinOrdinalClassifier(ClassifierMixin, WassersteinModel):
         if self.prediction == "mode":
             likeliest = self.predict_proba(X).argmax(axis=1)
             return np.asarray(self.classes_[likeliest])
-        scores = self._checked_rows(X) @ self.coef_
+        scores = self._scores(X)
         return np.asarray(self.classes_lowest_first()[np.searchsorted(self.thresholds_, scores)])
 
     def classes_lowest_first(self) -> Array:
@@ -127,10 +138,11 @@ class WassersteinOrdinalClassifier(ClassifierMixin, WassersteinModel):
     def _make_loss(self, target: Array, masses: Array, n_classes: int) -> RowLoss:
         return CumulativeLogit(target, masses, n_classes)
 
-    def _adopt(self, fit: LinearFit) -> None:
+    def _shaped(self, fit: LinearFit) -> Array:
         assert fit.codes is not None
         seen = np.isin(self._all_ranks, fit.codes)
         self.classes_ = self._all_classes[seen]
         self._class_positions = np.searchsorted(fit.codes, self._all_ranks[seen])
-        self.coef_, self.intercept_ = fit.coefficients[0], 0.0
+        self.intercept_ = 0.0
         self.thresholds_ = np.concatenate([[0.0], fit.extra]) - fit.intercepts[0]
+        return np.asarray(fit.coefficients[0])

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils import check_array
 
+from steadfit.models.kernel_option import N_CENTERS
 from steadfit.models.linear import CONFIDENCE, WassersteinModel
 from steadfit.models.training import LinearFit
 from steadfit.numerics.arrays import Array
@@ -31,7 +32,7 @@ class WassersteinRegressor(RegressorMixin, WassersteinModel):
         The quantile that `loss="quantile"` predicts.
     huber_threshold : float
         The residual, in the target's units, at which `loss="huber"` turns from r²/2 to linear.
-    metric, radius, norm, monotonic_cst
+    metric, radius, norm, monotonic_cst, kernel, kernel_width, n_centers
         As in `WassersteinClassifier`.
     cv, scoring, confidence, tol, max_iter, random_state, n_jobs
         As in `WassersteinClassifier`. To a metric learner, alike means close in target.
@@ -40,7 +41,7 @@ class WassersteinRegressor(RegressorMixin, WassersteinModel):
     ----------
     coef_ : ndarray of shape (n_columns,)
     intercept_ : float
-    radius_, metric_matrix_, objective_, gap_, converged_, n_iter_, path_
+    radius_, metric_matrix_, objective_, gap_, converged_, n_iter_, path_, kernel_map_, kernel_coef_
         As in `WassersteinClassifier`.
 
     Examples
@@ -63,6 +64,9 @@ class WassersteinRegressor(RegressorMixin, WassersteinModel):
         radius: float | str = "cv",
         norm: float = 2,
         monotonic_cst: Any = None,
+        kernel: str | None = None,
+        kernel_width: float | str = "auto",
+        n_centers: int = N_CENTERS,
         cv: Any = 5,
         scoring: Any = None,
         confidence: float = CONFIDENCE,
@@ -78,6 +82,9 @@ class WassersteinRegressor(RegressorMixin, WassersteinModel):
         self.radius = radius
         self.norm = norm
         self.monotonic_cst = monotonic_cst
+        self.kernel = kernel
+        self.kernel_width = kernel_width
+        self.n_centers = n_centers
         self.cv = cv
         self.scoring = scoring
         self.confidence = confidence
@@ -87,8 +94,8 @@ class WassersteinRegressor(RegressorMixin, WassersteinModel):
         self.n_jobs = n_jobs
 
     def predict(self, X: ArrayLike) -> Array:
-        """The fitted linear function of each row."""
-        return np.asarray(self._checked_rows(X) @ self.coef_ + self.intercept_)
+        """The fitted function of each row."""
+        return self._scores(X)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -107,5 +114,6 @@ class WassersteinRegressor(RegressorMixin, WassersteinModel):
             self.loss, target, masses, quantile=self.quantile, huber_threshold=self.huber_threshold
         )
 
-    def _adopt(self, fit: LinearFit) -> None:
-        self.coef_, self.intercept_ = fit.coefficients[0], float(fit.intercepts[0])
+    def _shaped(self, fit: LinearFit) -> Array:
+        self.intercept_ = float(fit.intercepts[0])
+        return np.asarray(fit.coefficients[0])

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from steadfit.geometry.kernels import KernelMap
 from steadfit.geometry.mahalanobis import Mahalanobis
 from steadfit.numerics.arrays import Array, Rows
 from steadfit.robust.design import Design
@@ -20,6 +21,7 @@ class TrainingRows:
     weights: Array  # sample weight times class weight
     counts: Array  # how many observations each row stands for
     privileged: Array | None
+    row_ids: Array | None  # for a metric learner that has judgements
     signs: Array | None  # that the coefficients of the columns must keep
 
     @property
@@ -32,23 +34,27 @@ class TrainingRows:
         rows = rows[self.weights[rows] > 0]
         if len(rows) == len(self.y) and (rows == np.arange(len(rows))).all():
             return self
-        privileged = None if self.privileged is None else self.privileged[rows]
         columns = self.X, self.y, self.target, self.weights, self.counts
         X, y, target, weights, counts = (column[rows] for column in columns)
-        return type(self)(X, y, target, weights, counts, privileged, self.signs)
+        privileged, ids = (None if a is None else a[rows] for a in (self.privileged, self.row_ids))
+        return type(self)(X, y, target, weights, counts, privileged, ids, self.signs)
 
 
 @dataclass(frozen=True, eq=False)
 class LinearFit:
     """A model in the units of the X and y given."""
 
-    coefficients: Array  # (scores, columns)
+    coefficients: Array  # (scores, features)
     intercepts: Array
     extra: Array
     codes: Array | None  # the class codes that it was trained on
+    kernel_map: KernelMap | None
 
-    def scores(self, X: Rows) -> Array:
-        return np.asarray(X @ self.coefficients.T + self.intercepts)
+    def features(self, X: Rows) -> Rows:
+        return X if self.kernel_map is None else self.kernel_map.transform(X)
+
+    def scores(self, features: Rows) -> Array:
+        return np.asarray(features @ self.coefficients.T + self.intercepts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +63,12 @@ class PosedProblem:
     design: Design
     loss: RowLoss
     codes: Array | None
+    kernel_map: KernelMap | None
 
     def restore(self, solution: Solution) -> LinearFit:
         coefficients, intercepts = self.design.restore(solution.coefficients)
         origin, unit = self.loss.score_origin, self.loss.score_unit
+        intercepts = origin + unit * intercepts
         return LinearFit(
-            unit * coefficients, origin + unit * intercepts, solution.extra, self.codes
+            unit * coefficients, intercepts, solution.extra, self.codes, self.kernel_map
         )

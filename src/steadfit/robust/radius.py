@@ -24,14 +24,19 @@ def critical_radius(design: Design, loss: RowLoss) -> float:
     return null_model(design, loss)[1].needed * design.unit
 
 
-def radius_grid(design: Design, loss: RowLoss, n_rows: float, ceiling: float = np.inf) -> Array:
-    """Falling radii, from the critical one to where this many rows no longer feel the penalty."""
+def radius_grid(
+    design: Design, loss: RowLoss, n_rows: float, ceiling: float = np.inf, *, own_units: bool = True
+) -> Array:
+    """Falling radii, from the critical one to where this many rows no longer feel the penalty.
+
+    Columns in their `own_units` may be small by accident, and the radii then go lower.
+    """
     top = min(critical_radius(design, loss), ceiling)
     if top <= 1e-12 * design.unit:  # no column leans either way, so any radius will do
         top = min(design.unit, ceiling)
     depth = min(1e-3, 0.1 / n_rows)
     sizes = design.sizes[:-1][design.sizes[:-1] > 0]
-    if design.metric.is_diagonal and design.basis is None and len(sizes):
+    if own_units and design.metric.is_diagonal and design.basis is None and len(sizes):
         depth *= max(float(np.sqrt(sizes.min() / sizes.max())), 1e-4)
     return np.geomspace(top, top * depth, N_RADII)
 

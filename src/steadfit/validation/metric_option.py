@@ -3,7 +3,9 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
+from sklearn import get_config
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 
@@ -11,11 +13,21 @@ from steadfit.errors import InputError, warn
 from steadfit.geometry.columns import column_moments
 from steadfit.geometry.mahalanobis import Mahalanobis
 from steadfit.numerics.arrays import Array, Rows
+from steadfit.validation.components import metric_of_components, refitted_transformer
+from steadfit.validation.judgements import check_judgements, check_row_ids, warn_of_absent_ids
+
+COST_FLOOR = 1e-3  # of a low-rank metric's mean eigenvalue, for the directions that it ignores
 
 
 def is_learner(metric: object) -> bool:
     """Whether `metric` is refitted on each set of training rows, and so sees their labels."""
     return isinstance(metric, BaseEstimator) and not isinstance(metric, FrozenEstimator)
+
+
+def is_foreign(metric: object) -> bool:
+    """Whether `metric` is an estimator, frozen or not, that is not one of our learners."""
+    learner = _unwrapped(metric)
+    return isinstance(learner, BaseEstimator) and not hasattr(learner, "uses_privileged")
 
 
 def check_metric_option(metric: Any, privileged: Array | None, *, as_cost: bool = True) -> None:
@@ -25,23 +37,26 @@ def check_metric_option(metric: Any, privileged: Array | None, *, as_cost: bool 
             f"metric must be 'variance', None, a matrix, a diagonal or a learner; got {metric!r}."
         )
     learner = _unwrapped(metric)
-    if isinstance(learner, BaseEstimator):
-        name = type(learner).__name__
-        if not hasattr(learner, "uses_privileged"):
-            raise InputError(
-                f"metric={name} is not one of steadfit's learners; fit it and pass its matrix."
+    name = type(learner).__name__
+    if is_foreign(metric):
+        if is_learner(metric) and hasattr(metric, "components_"):
+            warn(
+                f"This {name} is already fitted, but a metric is refitted on the model's rows. To "
+                "keep it as it is, pass metric=FrozenEstimator(transformer), from sklearn.frozen."
             )
-        if is_learner(metric) and getattr(metric, "from_own_constraints", False):
-            raise InputError(
-                f"This {name} was fitted on your own pairs or triplets, and refitting it from "
-                "labels would lose them. Pass metric=FrozenEstimator(learner), from sklearn.frozen."
-            )
-        if as_cost and getattr(learner, "regularization", None) == 0:
-            raise InputError(
-                f"{name}(regularization=0) learns a singular metric, which cannot be a transport "
-                "cost. Use a positive regularization."
-            )
-    if privileged is not None and not (is_learner(metric) and metric.uses_privileged):
+    elif is_learner(metric) and metric.from_own_constraints:
+        raise InputError(
+            f"This {name} was fitted on your own pairs or triplets, and refitting it from "
+            "labels would lose them. Pass metric=FrozenEstimator(learner), from sklearn.frozen."
+        )
+    elif as_cost and getattr(learner, "regularization", None) == 0:
+        raise InputError(
+            f"{name}(regularization=0) learns a singular metric, which cannot be a transport "
+            "cost. Use a positive regularization."
+        )
+    # Routing hands the columns to every step of a pipeline, so they may be meant for another.
+    routed = get_config()["enable_metadata_routing"]
+    if privileged is not None and not (routed or _takes_privileged(metric)):
         warn(
             "X_privileged is not used, because this metric cannot learn from it. Use "
             "PrivilegedSubspace, PrivilegedITML or OrdinalITML as the metric."
@@ -61,6 +76,18 @@ def check_metric_columns(metric: object, names: Array | None) -> None:
             )
 
 
+def judged_row_ids(metric: Any, X: Any, row_ids: ArrayLike | None, n_rows: int) -> Array | None:
+    """An id for each row of the whole table, if `metric` is a learner that has judgements."""
+    judgements = getattr(metric, "judgements", None) if is_learner(metric) else None
+    if judgements is None:
+        if row_ids is not None and not get_config()["enable_metadata_routing"]:
+            warn("row_ids is not used: it is for a metric learner that has judgements.")
+        return None
+    ids = check_row_ids(X, row_ids, n_rows)
+    warn_of_absent_ids(check_judgements(judgements), ids)
+    return ids
+
+
 def resolve_metric(
     metric: Any,
     X: Rows,
@@ -68,8 +95,10 @@ def resolve_metric(
     *,
     weights: Array | None = None,
     privileged: Array | None = None,
+    row_ids: Array | None = None,
     continuous: bool = False,
     levels: Array | None = None,
+    as_cost: bool = True,
 ) -> Mahalanobis:
     """The metric for these training rows; a learned one is scaled to tr(Λ·Cov X) = columns.
 
@@ -79,42 +108,46 @@ def resolve_metric(
         return Mahalanobis.from_scale(np.ones(X.shape[1]))
     if isinstance(metric, str):
         return Mahalanobis.from_scale(column_moments(X, weights).scale)
-    learner = _unwrapped(metric)
-    if is_learner(metric):
-        _require(not sparse.issparse(X))
-        learner = _refitted(metric, X, y, privileged, continuous, levels)
-    if isinstance(learner, BaseEstimator):
-        fixed = getattr(learner, "metric_", None)
-        if fixed is None:
-            raise InputError("metric is a FrozenEstimator around a learner that is not fitted.")
-    elif isinstance(metric, Mahalanobis):
-        fixed = metric
+    if not isinstance(metric, BaseEstimator):
+        given = isinstance(metric, Mahalanobis)
+        return _suited(metric if given else Mahalanobis.from_matrix(metric, X.shape[1]), X)
+    _require(not sparse.issparse(X) or not (is_learner(metric) or is_foreign(metric)))
+    learned: Mahalanobis | None
+    if is_foreign(metric):
+        fitted = refitted_transformer(metric, X, y) if is_learner(metric) else _unwrapped(metric)
+        learned = metric_of_components(fitted, X, column_moments(X, weights).scale)
+    elif is_learner(metric):
+        given_too = {"X_privileged": privileged} if _takes_privileged(metric) else {}
+        given_too |= {} if row_ids is None else {"row_ids": row_ids}
+        learned = _copy_for(metric, continuous, levels).fit(X, y, **given_too).metric_
     else:
-        fixed = Mahalanobis.from_matrix(metric, X.shape[1])
-    assert isinstance(fixed, Mahalanobis)
-    if fixed.n_columns != X.shape[1]:
-        raise InputError(f"metric is for {fixed.n_columns} columns, but X has {X.shape[1]}.")
-    _require(fixed.is_diagonal or not sparse.issparse(X))
-    return fixed.normalised(X, weights) if isinstance(learner, BaseEstimator) else fixed
+        learned = getattr(_unwrapped(metric), "metric_", None)
+    if learned is None:
+        raise InputError("metric is a FrozenEstimator around a learner that is not fitted.")
+    if as_cost and learned.is_singular:
+        learned = learned.floored(COST_FLOOR)
+    return _suited(learned, X).normalised(X, weights)
 
 
-def _refitted(
-    metric: Any,
-    X: Array,
-    y: Array | None,
-    privileged: Array | None,
-    continuous: bool,
-    levels: Array | None,
-) -> Any:
+def _copy_for(metric: Any, continuous: bool, levels: Array | None) -> Any:
     learner = clone(metric)
     parameters = learner.get_params(deep=False)
     if parameters.get("target") == "auto":
         learner.set_params(target="continuous" if continuous else "classes")
     if levels is not None and parameters.get("levels", ()) is None:
         learner.set_params(levels=levels)
-    if learner.uses_privileged:
-        return learner.fit(X, y, X_privileged=privileged)
-    return learner.fit(X, y)
+    return learner
+
+
+def _takes_privileged(metric: Any) -> bool:
+    return is_learner(metric) and getattr(metric, "uses_privileged", False)
+
+
+def _suited(metric: Mahalanobis, X: Rows) -> Mahalanobis:
+    if metric.n_columns != X.shape[1]:
+        raise InputError(f"metric is for {metric.n_columns} columns, but X has {X.shape[1]}.")
+    _require(metric.is_diagonal or not sparse.issparse(X))
+    return metric
 
 
 def _unwrapped(metric: Any) -> Any:

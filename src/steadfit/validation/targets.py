@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import type_of_target
 
-from steadfit.errors import InputError
+from steadfit.errors import InputError, warn
 from steadfit.numerics.arrays import Array
 from steadfit.validation.checks import as_input_error
 
@@ -28,6 +31,15 @@ class OrderedClasses:
         return np.asarray(self.class_ranks[self.codes])
 
 
+class OrderedAccuracyMixin(ClassifierMixin):
+    def score(self: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of rows that are predicted exactly. Labels may be `pd.cut` intervals."""
+        truth, guess = np.asarray(y), self.predict(X)
+        if _are_intervals(truth):
+            truth, guess = np.split(pd.factorize(np.append(truth, guess))[0], [len(truth)])
+        return float(accuracy_score(truth, guess, sample_weight=sample_weight))
+
+
 def encode_classes(y: Array, *, allow_fractions: bool = False) -> tuple[Array, Array]:
     """The sorted classes, of which there are at least two, and each row's position among them."""
     try:
@@ -35,7 +47,7 @@ def encode_classes(y: Array, *, allow_fractions: bool = False) -> tuple[Array, A
     except TypeError as error:
         raise InputError("The target mixes text and numbers; use one or the other.") from error
     with as_input_error():
-        plain = classes.dtype.kind in "biuU"
+        plain = classes.dtype.kind in "biuU" or _are_intervals(classes)
         # Repeating the classes keeps scikit-learn from warning that they are all different.
         kind = "multiclass" if plain else type_of_target(np.tile(classes, 3))
     if kind not in {"binary", "multiclass"} and not (allow_fractions and kind == "continuous"):
@@ -67,14 +79,41 @@ def encode_levels(y: Array, levels: ArrayLike | None) -> OrderedClasses:
     """Rank the classes by `levels`, or by value if they are numbers."""
     classes, codes = encode_classes(y, allow_fractions=levels is not None)
     if levels is None:
-        if classes.dtype.kind not in "biuf":
+        if classes.dtype.kind not in "biuf" and not _are_intervals(classes):
             raise InputError(
                 f"The order of the labels {classes.tolist()} is not known. Pass levels=[lowest, "
                 "..., highest], or an ordered Categorical."
             )
         return OrderedClasses(classes, classes, codes, np.arange(len(classes)))
-    ordered = np.asarray(levels)
+    ordered = _as_coded(np.asarray(levels), classes)
     return OrderedClasses(classes, ordered, codes, positions_in(ordered, classes, "levels"))
+
+
+def _as_coded(levels: Array, classes: Array) -> Array:
+    """The levels as 0, 1, 2 in their sorted order, if that is how the target has reached us.
+
+    `cross_val_predict` recodes the target so, before it asks for probabilities.
+    """
+    are_codes = classes.dtype.kind in "iu" and classes[0] >= 0 and classes[-1] < levels.size
+    if not are_codes or levels.ndim != 1 or set(classes.tolist()) <= set(levels.tolist()):
+        return levels
+    labels, codes = encode_classes(levels, allow_fractions=True)
+    if classes[-1] != len(levels) - 1 or len(labels) < len(levels):
+        raise InputError(
+            f"The target holds {classes.tolist()}, which are not among levels: {levels.tolist()}. "
+            "If cross_val_predict has recoded it, there is no telling which level is absent; list "
+            "only the levels that occur."
+        )
+    mapping = ", ".join(f"{code} is {label!r}" for code, label in enumerate(labels.tolist()))
+    warn(
+        "The target holds codes in place of the levels, as cross_val_predict makes them. They "
+        f"are read in the levels' sorted order: {mapping}."
+    )
+    return codes
+
+
+def _are_intervals(labels: Array) -> bool:
+    return labels.dtype == object and all(isinstance(label, pd.Interval) for label in labels.flat)
 
 
 def positions_in(known: Array, labels: Array, name: str) -> Array:

@@ -1,0 +1,66 @@
+"""Judging the fits along a radius path on a fold's held-out rows; lower is better."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from steadfit.errors import InputError
+from steadfit.models.training import LinearFit, TrainingRows
+from steadfit.numerics.arrays import Array
+from steadfit.robust.losses.base import RowLoss
+from steadfit.validation.checks import as_input_error
+
+
+@dataclass(frozen=True, eq=False)
+class OwnLoss:
+    make_loss: Callable[[Array, Array, int], RowLoss]
+
+    def __call__(self, fits: list[LinearFit], test: TrainingRows) -> Array:
+        codes, features = fits[0].codes, fits[0].features(test.X)
+        target = test.target if codes is None else np.searchsorted(codes, test.target)
+        loss = self.make_loss(target, test.masses, 0 if codes is None else len(codes)).plain()
+        origin, unit = loss.score_origin, loss.score_unit
+        means = [loss.mean((fit.scores(features) - origin) / unit, fit.extra) for fit in fits]
+        return np.array([loss.in_user_units(mean) for mean in means])
+
+
+@dataclass(frozen=True, eq=False)
+class NegatedScore:
+    scorer: Any
+    as_model: Callable[[LinearFit], Any]
+
+    def __call__(self, fits: list[LinearFit], test: TrainingRows) -> Array:
+        with as_input_error("scoring: "):
+            try:
+                return -np.array([self._score(self.as_model(fit), test) for fit in fits], float)
+            except AttributeError as error:
+                raise InputError(f"scoring does not suit this model: {error}") from error
+
+    @property
+    def takes_weights(self) -> bool:
+        if hasattr(self.scorer, "get_metadata_routing"):
+            return "sample_weight" in self.scorer.get_metadata_routing().score.requests
+        parameters = inspect.signature(self.scorer).parameters.values()
+        return any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters)
+
+    def _score(self, model: Any, test: TrainingRows) -> Any:
+        try:
+            return self._weighted(model, test)
+        except ValueError:
+            classes = getattr(model, "classes_", test.y[:0])
+            absent = classes[~np.isin(classes, test.y)]
+            if len(absent) == 0 or not self.takes_weights:
+                raise
+        # A scorer of probabilities must meet every class, so absent ones get weightless rows.
+        rows = np.append(np.arange(len(test.y)), np.zeros(len(absent), np.intp))
+        weights = np.append(test.weights, np.zeros(len(absent)))
+        padded = replace(test, X=test.X[rows], y=np.append(test.y, absent), weights=weights)
+        return self._weighted(model, padded)
+
+    def _weighted(self, model: Any, test: TrainingRows) -> Any:
+        if np.ptp(test.weights) > 0 and self.takes_weights:
+            return self.scorer(model, test.X, test.y, sample_weight=test.weights)
+        return self.scorer(model, test.X, test.y)
