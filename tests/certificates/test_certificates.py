@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
 from steadfit import (
+    AutoClassifier,
     InputError,
     WassersteinClassifier,
     WassersteinOrdinalClassifier,
@@ -270,3 +271,17 @@ def test_a_one_vs_rest_model_has_a_certified_error_but_no_loss():
     assert certificate.error == pytest.approx(1 - model.score(X, y))
     with pytest.raises(InputError, match="one-vs-rest"):
         _ = certificate.loss
+
+
+@pytest.mark.parametrize("shape", ["linear"])
+def test_an_auto_models_threshold_is_honoured(shape):
+    y = TABLE.classes(2)
+    model = AutoClassifier(shape=shape, threshold=0.15).fit(X, y)
+    scores, wrong = model.decision_function(X), model.predict(X) != y
+    assert wrong.mean() != np.mean((scores > 0) != y)
+    assert certify(model, X, y, 0).error == pytest.approx(wrong.mean())
+    certificate = certify(model, X, y, 0.02)
+    worst = certificate.error_distribution
+    positive = model.model_.predict_proba(worst.X)[:, 1] > 0.15
+    assert worst.weights @ (positive != worst.y) == pytest.approx(certificate.error)
+    assert certificate.error > wrong.mean()

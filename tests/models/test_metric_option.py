@@ -11,6 +11,7 @@ from sklearn.neighbors import NeighborhoodComponentsAnalysis
 
 from steadfit import (
     InputError,
+    Judgements,
     PairMetric,
     SteadfitWarning,
     TripletMetric,
@@ -18,7 +19,6 @@ from steadfit import (
     WassersteinRegressor,
     certify,
 )
-from steadfit.validation.judgements import Judgements
 from tests.catalogue import NEIGHBORLY, WASSERSTEIN, answer, make, table
 
 X, Y = table()

@@ -82,7 +82,7 @@ def view_of(model: Any, X: Any) -> LinearView:
             f"certify cannot cover {name}: its predictions are not one linear score, or the "
             "largest of one score a class."
         )
-    return _at_cut(view, getattr(inside.prepared, "cut_", 0.0))
+    return _at_cut(view, 0.0 if inside.prepared is None else inside.prepared.cut_)
 
 
 def _at_cut(view: LinearView, cut: float) -> LinearView:
