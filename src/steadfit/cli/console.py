@@ -3,9 +3,12 @@
 import re
 import shlex
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeAlias
+from typing import Any, TypeAlias
+
+from steadfit.errors import SteadfitWarning
 
 Advance: TypeAlias = Callable[[int, int], None]  # steps done, steps in all
 
@@ -19,6 +22,23 @@ def say(text: str) -> None:
 def say_notes(notes: Iterable[str]) -> None:
     for note in notes:
         say(note)
+
+
+@contextmanager
+def collecting_warnings() -> Iterator[list[str]]:
+    """Each `SteadfitWarning` of the block, once, for JSON or a report. It is still shown."""
+    notes: list[str] = []
+    show = warnings.showwarning
+
+    def collect(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
+        if issubclass(category, SteadfitWarning) and str(message) not in notes:
+            notes.append(str(message))
+        show(message, category, *where, **more)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", SteadfitWarning)
+        warnings.showwarning = collect
+        yield notes
 
 
 def printable(text: str) -> str:

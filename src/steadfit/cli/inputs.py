@@ -21,8 +21,9 @@ from steadfit.validation.targets import TASKS
 
 
 def read_options(flags: FileFlags) -> ReadOptions:
-    lists = {name: tuple(getattr(flags, name, None) or ()) for name in ("missing", "text")}
-    return ReadOptions(**asdict(flags) | lists)
+    given = asdict(flags)
+    given.update({name: tuple(given.get(name) or ()) for name in ("missing", "text")})
+    return ReadOptions(**given)
 
 
 def training_table(path: str, flags: ProblemFlags, file: FileFlags) -> TrainingFile:

@@ -15,6 +15,7 @@ from steadfit.numerics.arrays import Array
 from steadfit.preparation.encodings import MOST_CATEGORIES, CategoryEncoding, NumberEncoding
 from steadfit.tables.cells import Columns, as_table, read_numbers
 from steadfit.tables.dates import date_fields
+from steadfit.tables.names import require_column
 from steadfit.validation.fields import Fields
 from steadfit.wording import listed
 
@@ -116,22 +117,28 @@ class TablePreparation(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Array:
         """The prepared rows, in the order given."""
-        typed = self.read(X)
-        numbers = [each for each in self.encodings_ if isinstance(each, NumberEncoding)]
-        if capped := [each.name for each in numbers if each.caps_much(typed[each.name])]:
-            warn(f"{CAPPED} in {listed(capped)}. Check them, and their units.")
+        typed, findings = self._read(X)
+        for finding in [*findings, *self._range_findings(typed)]:
+            warn(finding)
         return self.encode(typed)
 
     def read(self, X: Any) -> dict[str, Array]:
         """Each of `columns_` in its own units: floats with NaN, or category names with ''."""
-        check_is_fitted(self)
-        columns = self._match(as_table(X))
-        typed = {}
-        for encoding in self.encodings_:
-            typed[encoding.name], findings = encoding.read(columns[encoding.name])
-            for finding in findings:
-                warn(finding)
+        typed, findings = self._read(X)
+        for finding in findings:
+            warn(finding)
         return typed
+
+    def findings(self, X: Any) -> list[str]:
+        """What `transform` would warn of in these rows."""
+        typed, findings = self._read(X)
+        return [*findings, *self._range_findings(typed)]
+
+    def read_value(self, column: str, value: object) -> float | str:
+        """What `read` gives for one typed value, such as '52,000', '2024-01-31' or 'North'."""
+        require_column(column, self.columns_, "a column of the model")
+        encoding = self.encodings_[self.columns_.index(column)]
+        return encoding.read(np.array([value], dtype=object))[0].tolist()[0]  # type: ignore[no-any-return]
 
     def encode(self, typed: dict[str, Array]) -> Array:
         """The prepared rows for what `read` gave. It never warns."""
@@ -175,6 +182,19 @@ class TablePreparation(TransformerMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         return accept_raw_tables(super().__sklearn_tags__())  # type: ignore[no-untyped-call]
+
+    def _read(self, X: Any) -> tuple[dict[str, Array], list[str]]:
+        check_is_fitted(self)
+        columns, typed, findings = self._match(as_table(X)), {}, []
+        for encoding in self.encodings_:
+            typed[encoding.name], found = encoding.read(columns[encoding.name])
+            findings += found
+        return typed, findings
+
+    def _range_findings(self, typed: dict[str, Array]) -> list[str]:
+        numbers = [each for each in self.encodings_ if isinstance(each, NumberEncoding)]
+        capped = [each.name for each in numbers if each.caps_much(typed[each.name])]
+        return [f"{CAPPED} in {listed(capped)}. Check them, and their units."] if capped else []
 
     def _input_names(self) -> list[str]:
         numbered = [f"x{j}" for j in range(self.n_features_in_)]

@@ -1,5 +1,6 @@
 """What a model remembers of its training file, so that later files are read the same way."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
@@ -35,6 +36,8 @@ class NewRows:
     frame: pd.DataFrame  # the columns that were asked for, under their training names
     ids: pd.Series | None
     notes: list[str]
+    target: str | None  # its name in `frame`
+    extra: dict[str, pd.Series]  # by the key that asked for each; its `name` is the file's own
 
 
 def read_new_rows(
@@ -45,6 +48,7 @@ def read_new_rows(
     id_column: str | None = None,
     with_target: bool = False,
     target: str | None = None,
+    extra: Sequence[str] | Mapping[str, str | None] = (),
 ) -> NewRows:
     """Read the columns that a model needs, and no others. `target` is this file's name for it.
 
@@ -60,7 +64,7 @@ def read_new_rows(
         table = _with_training_names(split_bytes(content, chosen), schema)
         if schema.options.decimal == "," and table.separator != ",":
             table = replace(table, separator=";")  # so that 1.234 may well be thousands
-        return _select(table, schema, chosen, id_column, with_target, target)
+        return _select(table, schema, chosen, id_column, with_target, target, extra)
 
     with naming_file(path):
         content = read_bytes(path)
@@ -107,6 +111,7 @@ def _select(
     id_column: str | None,
     with_target: bool,
     target: str | None,
+    extra: Sequence[str] | Mapping[str, str | None],
 ) -> NewRows:
     kinds, spellings = dict(schema.kinds), Spellings(table.names)
     found = {name: spellings.find(name) for name in kinds}
@@ -115,11 +120,12 @@ def _select(
         names = f"Its columns are {listed(table.names, 20)}"
         has = names if table.has_header else "It has no header"
         raise TableError(f"The model needs {listed(absent)}, which the table lacks. {has}.")
-    if with_target and schema.target is not None:
-        known = target or schema.target
+    target_name = None
+    if with_target and (known := target or schema.target):
         source = option("target") if target else "the model, as its target,"
-        found[schema.target] = find_column(known, table.names, source)
-        kinds[schema.target] = schema.target_kind
+        own = find_column(known, table.names, source)
+        found[target_name := schema.target or own] = own
+        kinds[target_name] = schema.target_kind
     reading = interpret(table.select({own: name for name, own in found.items()}), options, kinds)
     frame, notes = reading.frame[list(found)], table.notes
     for name in kinds:
@@ -133,7 +139,13 @@ def _select(
         id_name = schema.id_column and spellings.find(schema.id_column)
         if schema.id_column and not id_name and not with_target:
             notes.append(f"There is no id column {schema.id_column!r} to carry through.")
-    return NewRows(frame, as_written(table, id_name) if id_name else None, notes)
+    further = {}
+    for key, typed in (extra if isinstance(extra, Mapping) else {x: x for x in extra}).items():
+        if typed is not None:
+            own = find_column(typed, table.names, option(key) if key != typed else "the command")
+            further[key] = interpret(table.select({own: own}), options, {}).frame[own]
+    ids = as_written(table, id_name) if id_name else None
+    return NewRows(frame, ids, notes, target_name, further)
 
 
 def _compare_units(name: str, trained: str | None, given: str | None) -> list[str]:
