@@ -3,8 +3,9 @@ from functools import partial
 import numpy as np
 import pytest
 
+from steadfit.metric.differences import Differences
 from steadfit.metric.losses import BoundLoss
-from steadfit.metric.newton import Arc, newton_turn, weighted_gram
+from steadfit.metric.newton import Arc, newton_turn
 from steadfit.metric.solver import burg_divergence, objective_at
 
 RHO = 0.7
@@ -12,14 +13,17 @@ RHO = 0.7
 
 def test_arc_follows_the_objective_and_its_slope():
     rng = np.random.default_rng(0)
-    differences, factor = rng.normal(size=(30, 4)), np.eye(4) + 0.2 * rng.normal(size=(4, 4))
+    differences, factor = (
+        Differences(rng.normal(size=(30, 4))),
+        np.eye(4) + 0.2 * rng.normal(size=(4, 4)),
+    )
     loss, moved = (
         BoundLoss(np.full(30, 3.0), np.resize([1, -1], 30), np.full(30, 0.5)),
-        differences @ factor,
+        differences.times(factor),
     )
     smoothed = partial(loss.expand, multipliers=np.empty(0), softness=1.0)
-    local = smoothed((moved**2).sum(axis=1))
-    gradient = weighted_gram(moved, local.slope) + RHO * (factor.T @ factor - np.eye(4))
+    local = smoothed(moved.squared)
+    gradient = moved.gram(local.slope) + RHO * (factor.T @ factor - np.eye(4))
     turn = newton_turn(moved, local.curvature(), np.eye(4) / RHO**0.25, gradient)
     arc = Arc(smoothed, RHO, factor, moved, turn)
 

@@ -16,7 +16,7 @@ from steadfit.errors import InputError, warn
 from steadfit.geometry.columns import Moments, column_moments
 from steadfit.geometry.mahalanobis import Mahalanobis
 from steadfit.learners.thresholds import best_threshold
-from steadfit.metric.reduction import leading_components, metric_of
+from steadfit.metric.reduction import leading_components
 from steadfit.numerics.arrays import Array
 from steadfit.validation.checks import (
     as_input_error,
@@ -152,7 +152,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         self._leading_components = None
         if self.n_components is not None:
             self._leading_components = leading_components(metric, X, self.n_components)
-            metric = metric_of(self._leading_components, metric.scale)
+            metric = Mahalanobis.from_factor(self._leading_components, metric.scale)
         self.metric_ = metric
 
     def _check_rows(self, X: ArrayLike) -> Array:

@@ -13,6 +13,7 @@ from steadfit.errors import InputError, warn
 from steadfit.geometry.mahalanobis import Mahalanobis
 from steadfit.learners.base import checked_pairs
 from steadfit.learners.optimising import JudgedLearner, pairs_of
+from steadfit.metric.differences import Differences
 from steadfit.metric.frame import Frame
 from steadfit.metric.losses import PairLoss, TripletLoss
 from steadfit.metric.printed import check_bounded, solve_printed
@@ -113,11 +114,11 @@ class _RobustMetric(JudgedLearner):
             self._adopt(X, frame, solution)
 
     def _solve(
-        self, differences: Array, loss: Any, start: Array | None, tol: float
+        self, differences: Differences, loss: Any, start: Array | None, tol: float
     ) -> MetricSolution:
         rho, max_iter = self.regularization_, self._max_iter
         if rho == 0 and isinstance(loss, PairLoss):
-            check_bounded(differences, loss)
+            check_bounded(differences.rows, loss)
         if self.solver != "auto":
             return self._solve_as_paper(differences, loss, tol)
         if rho == 0:
@@ -128,7 +129,9 @@ class _RobustMetric(JudgedLearner):
     def _fit_neighborhoods(self, X: Array, found: Neighborhoods, prior: Mahalanobis) -> None: ...
 
     @abstractmethod
-    def _solve_as_paper(self, differences: Array, loss: Any, tol: float) -> MetricSolution: ...
+    def _solve_as_paper(
+        self, differences: Differences, loss: Any, tol: float
+    ) -> MetricSolution: ...
 
 
 class PairMetric(_RobustMetric):
@@ -234,7 +237,9 @@ class PairMetric(_RobustMetric):
         else:
             self._keep_prior(X, prior, _NO_CONSTRAINTS)
 
-    def _solve_as_paper(self, differences: Array, loss: PairLoss, tol: float) -> MetricSolution:
+    def _solve_as_paper(
+        self, differences: Differences, loss: PairLoss, tol: float
+    ) -> MetricSolution:
         return alternating(
             differences, loss, self.regularization_, tol=tol, max_iter=self._max_iter
         )
@@ -363,7 +368,9 @@ class TripletMetric(_RobustMetric):
         else:
             self._keep_prior(X, prior, _NO_CONSTRAINTS)
 
-    def _solve_as_paper(self, differences: Array, loss: TripletLoss, tol: float) -> MetricSolution:
+    def _solve_as_paper(
+        self, differences: Differences, loss: TripletLoss, tol: float
+    ) -> MetricSolution:
         step_size = self.step_size or 0.5
         return subgradient(
             differences,

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from steadfit.geometry.mahalanobis import Mahalanobis
+from steadfit.metric.differences import Differences
 from steadfit.numerics.arrays import Array, row_space
 
 
@@ -13,20 +14,19 @@ from steadfit.numerics.arrays import Array, row_space
 class Frame:
     prior: Mahalanobis
     basis: Array
-    differences: Array  # one row a pair
+    differences: Differences
 
     @classmethod
     def of(cls, X: Array, pairs: Array, prior: Mahalanobis) -> Self:
         """No pair sees a direction outside the rows' span, so there the optimum is the prior."""
         rows, positions = np.unique(pairs, return_inverse=True)
-        first, second = positions.reshape(pairs.shape).T
         points = prior.transform(X[rows] - X[rows[0]])
         if len(rows) <= prior.n_columns:
             basis = row_space(points)[1]
             points = points @ basis.T
         else:
             basis = np.eye(prior.n_columns)
-        return cls(prior, basis, points[first] - points[second])
+        return cls(prior, basis, Differences.of(points, positions.reshape(pairs.shape)))
 
     def metric(self, factor: Array) -> Mahalanobis:
         return self.prior.refined(self.basis, factor)

@@ -10,12 +10,12 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from scipy.optimize import Bounds, minimize
 from scipy.sparse.linalg import LinearOperator, eigsh
 from scipy.special import expit
 
 from steadfit.geometry.mahalanobis import Mahalanobis
+from steadfit.metric.differences import incidence_of
 from steadfit.numerics.arrays import Array, squared_norms
 
 _NUGGET = 1e-3  # of a column's variance, so that identical rows have a logarithm
@@ -75,9 +75,7 @@ class Comparisons:
 
     @cached_property
     def _incidence(self) -> Any:
-        n_pairs = len(self.pairs)
-        entries = np.tile([1.0, -1.0], n_pairs), self.pairs.ravel(), 2 * np.arange(n_pairs + 1)
-        return sparse.csc_array(entries, shape=(len(self.points), n_pairs))
+        return incidence_of(self.pairs, len(self.points)).T.astype(float)
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from steadfit.metric.differences import Differences
 from steadfit.metric.losses import Curvature, Expansion
-from steadfit.numerics.arrays import Array, squared_norms
+from steadfit.numerics.arrays import Array
 from steadfit.numerics.descent import conjugate_gradients
 
 
@@ -21,29 +22,22 @@ class Turn:
     eigenvalues: Array
 
 
-def weighted_gram(rows: Array, weights: Array) -> Array:
-    used = np.flatnonzero(weights)
-    if 2 * len(used) < len(weights):
-        rows, weights = rows[used], weights[used]
-    return np.asarray((rows.T * weights) @ rows)
-
-
-def newton_turn(moved: Array, curvature: Curvature, scaling: Array, gradient: Array) -> Turn:
+def newton_turn(moved: Differences, curvature: Curvature, scaling: Array, gradient: Array) -> Turn:
     """Solve the Newton system by conjugate gradients.
 
     `scaling` leads to coordinates in which the divergence's Hessian is the identity. The loss adds
     a term of low rank to that, which is why no further preconditioner helps.
     """
-    bent = moved[curvature.pairs]
-    strain = weighted_gram(bent, curvature.diagonal * squared_norms(bent))
-    bent, dense = bent @ scaling, None
+    bent = moved.take(curvature.pairs).rough()
+    strain = bent.gram(curvature.diagonal * bent.squared)
+    bent, dense = bent.times(scaling), None
     if curvature.rank_one is not None:
-        dense = weighted_gram(moved, curvature.rank_one)
+        dense = moved.gram(curvature.rank_one)
         strain, dense = strain + dense @ dense, scaling.T @ dense @ scaling
 
     def multiply(change: Array) -> Array:
-        response = curvature.multiply(np.einsum("ij,ij->i", bent @ change, bent))
-        product: Array = change + (bent.T * response) @ bent
+        response = curvature.multiply(bent.dot(bent.times(change)))
+        product: Array = change + bent.gram(response)
         return product if dense is None else product + np.vdot(dense, change) * dense
 
     target = -scaling.T @ gradient @ scaling
@@ -72,13 +66,13 @@ class Arc:
         smoothed_loss: Callable[[Array], Expansion],
         rho: float,
         factor: Array,
-        moved: Array,
+        moved: Differences,
         turn: Turn,
     ) -> None:
         self._smoothed_loss, self._rho, self._rates = smoothed_loss, rho, turn.eigenvalues
         self._factor, self._velocity = factor, factor @ turn.matrix
-        self._trace = _parabolas(factor, self._velocity).sum(axis=1)
-        self._squared = _parabolas(moved, moved @ turn.matrix)
+        self._trace = _parabolas(Differences(factor), turn).sum(axis=1)
+        self._squared = _parabolas(moved, turn)
         self.longest = 0.9 / max(-float(self._rates.min()), 0.2)
 
     def evaluate(self, step: float) -> tuple[float, float, Expansion]:
@@ -94,7 +88,7 @@ class Arc:
         return np.asarray(self._factor + step * self._velocity)
 
 
-def _parabolas(rows: Array, velocities: Array) -> Array:
-    """The coefficients of 1, t and t² in each ‖row + t·velocity‖²."""
-    cross = 2 * np.einsum("ij,ij->i", rows, velocities)
-    return np.array([squared_norms(rows), cross, squared_norms(velocities)])
+def _parabolas(rows: Differences, turn: Turn) -> Array:
+    """The coefficients of 1, t and t² in each ‖row·(I + t·turn)‖²."""
+    velocities = rows.times(turn.matrix)
+    return np.array([rows.squared, 2 * rows.dot(velocities), velocities.squared])

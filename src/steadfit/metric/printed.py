@@ -3,6 +3,7 @@
 import numpy as np
 
 from steadfit.errors import InputError
+from steadfit.metric.differences import Differences
 from steadfit.metric.losses import DistanceLoss, PairLoss
 from steadfit.metric.solver import MetricSolution, objective_at, solve_metric
 from steadfit.numerics.arrays import Array, row_space, squared_norms
@@ -11,13 +12,13 @@ _LOSS_FLOOR = 0.1
 
 
 def solve_printed(
-    differences: Array, loss: DistanceLoss, *, tol: float, max_iter: int
+    differences: Differences, loss: DistanceLoss, *, tol: float, max_iter: int
 ) -> MetricSolution:
     """Follow ρ towards 0 until neither the barrier nor the last stage is worth 10·`tol`."""
-    singular, directions = row_space(differences)
+    singular, directions = row_space(differences.rows)
     # With no prior any frame will do, and this one makes the problem well scaled.
-    whitening = directions.T * (np.sqrt(len(differences) / len(singular)) / singular)
-    whitened = differences @ whitening
+    whitening = directions.T * (np.sqrt(len(differences.rows) / len(singular)) / singular)
+    whitened = differences.times(whitening)
     rho, start, previous, n_iter = 0.1 / len(singular), None, np.inf, 0
     while True:
         stage = solve_metric(whitened, loss, rho, tol=tol, max_iter=max_iter - n_iter, start=start)

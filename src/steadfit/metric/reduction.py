@@ -15,9 +15,3 @@ def leading_components(metric: Mahalanobis, X: Array, n_components: int) -> Arra
     axes = np.linalg.svd(points, full_matrices=n_components > len(X))[2][:n_components]
     largest = axes[np.arange(n_components), np.abs(axes).argmax(axis=1)]
     return metric.restore_coefficients(axes * np.sign(largest)[:, None])
-
-
-def metric_of(components: Array, scale: Array) -> Mahalanobis:
-    """The metric AᵀA for A = `components`; it is singular unless A is square."""
-    _, singular, directions = np.linalg.svd(components * scale, full_matrices=False)
-    return Mahalanobis(scale, directions, singular**2, floor=0.0)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.optimize import brentq
 
+from steadfit.metric.differences import Differences
 from steadfit.metric.losses import BoundLoss, PairLoss, TripletLoss
 from steadfit.metric.solver import MetricSolution, objective_at
 from steadfit.numerics.arrays import Array, row_space, squared_norms
@@ -37,7 +38,7 @@ class _Iterates:
 
 
 def subgradient(
-    differences: Array,
+    differences: Differences,
     loss: TripletLoss,
     rho: float,
     *,
@@ -46,11 +47,11 @@ def subgradient(
     max_iter: int,
 ) -> MetricSolution:
     """Algorithm 1: step against the worst share of the triplets, then return to the cone."""
-    factor, iterates = np.eye(differences.shape[1]), _Iterates(tol)
+    factor, iterates = np.eye(differences.rows.shape[1]), _Iterates(tol)
     for n_iter in range(1, max_iter + 1):
-        violations = loss.violations(squared_norms(differences @ factor))
+        violations = loss.violations(differences.times(factor).squared)
         chosen = loss.share.heaviest(violations) * (violations > 0)
-        gradient = (differences.T * loss.onto_pairs(chosen, len(differences))) @ differences
+        gradient = differences.gram(loss.onto_pairs(chosen, len(differences.rows)))
         step = step_size / np.sqrt(n_iter)
         values, vectors = np.linalg.eigh(factor @ factor.T - step * gradient)
         # The proximal step of the Burg term; at ρ = 0 it is the paper's projection.
@@ -63,11 +64,11 @@ def subgradient(
 
 
 def alternating(
-    differences: Array, loss: PairLoss, rho: float, *, tol: float, max_iter: int
+    differences: Differences, loss: PairLoss, rho: float, *, tol: float, max_iter: int
 ) -> MetricSolution:
     """Algorithm 2: solve (9) on the worst share of the pairs, then choose that share again."""
-    near, far = loss.split(differences)
-    factor, iterates = np.eye(differences.shape[1]), _Iterates(tol)
+    near, far = loss.split(differences.rows)
+    factor, iterates = np.eye(differences.rows.shape[1]), _Iterates(tol)
     for _ in range(max_iter):
         pull = loss.similar.heaviest(squared_norms(near @ factor))
         push = loss.dissimilar.heaviest(-squared_norms(far @ factor))
@@ -97,16 +98,18 @@ def _best_factor(near: Array, far: Array, rho: float) -> Array:
     return np.asarray(vectors * np.sqrt(rho / (1 - ratios / far_total)))
 
 
-def bregman(differences: Array, loss: BoundLoss, *, tol: float, max_iter: int) -> MetricSolution:
+def bregman(
+    differences: Differences, loss: BoundLoss, *, tol: float, max_iter: int
+) -> MetricSolution:
     """ITML's cyclic projections onto one constraint at a time, until a sweep changes nothing."""
-    matrix = np.eye(differences.shape[1])
-    slacks, duals = loss.squared_bounds.copy(), np.zeros(len(differences))
+    matrix = np.eye(differences.rows.shape[1])
+    slacks, duals = loss.squared_bounds.copy(), np.zeros(len(differences.rows))
     n_iter, converged = 0, False
     while n_iter < max_iter and not converged:
         before = duals.copy()
-        for pair in np.flatnonzero(differences.any(axis=1)):
-            image, sign, nu = matrix @ differences[pair], loss.signs[pair], loss.nu[pair]
-            squared = differences[pair] @ image
+        for pair in np.flatnonzero(differences.rows.any(axis=1)):
+            image, sign, nu = matrix @ differences.rows[pair], loss.signs[pair], loss.nu[pair]
+            squared = differences.rows[pair] @ image
             step = min(duals[pair], sign * nu / (nu + 1) * (1 / squared - 1 / slacks[pair]))
             duals[pair] -= step
             slacks[pair] = 1 / (1 / slacks[pair] + sign * step / nu)

@@ -11,9 +11,10 @@ from functools import partial
 
 import numpy as np
 
+from steadfit.metric.differences import Differences
 from steadfit.metric.losses import DistanceLoss
-from steadfit.metric.newton import Arc, newton_turn, weighted_gram
-from steadfit.numerics.arrays import Array, squared_norms
+from steadfit.metric.newton import Arc, newton_turn
+from steadfit.numerics.arrays import Array
 from steadfit.numerics.descent import line_search
 
 _FIRST_WEIGHT = 0.03  # of the loss's pull at the start
@@ -36,13 +37,13 @@ def burg_divergence(factor: Array) -> float:
     return float(np.sum(factor**2) - 2 * np.linalg.slogdet(factor)[1] - len(factor))
 
 
-def objective_at(factor: Array, differences: Array, loss: DistanceLoss, rho: float) -> float:
+def objective_at(factor: Array, differences: Differences, loss: DistanceLoss, rho: float) -> float:
     penalty = rho * burg_divergence(factor) if rho > 0 else 0.0
-    return loss.value(squared_norms(differences @ factor)) + penalty
+    return loss.value(differences.times(factor).squared) + penalty
 
 
 def solve_metric(
-    differences: Array,
+    differences: Differences,
     loss: DistanceLoss,
     rho: float,
     *,
@@ -50,21 +51,21 @@ def solve_metric(
     max_iter: int,
     start: Array | None = None,
 ) -> MetricSolution:
-    """Solve for `rho` > 0, given one row of `differences` a pair, whitened by the prior."""
-    factor = _first_factor(differences) if start is None else start
+    """Solve for `rho` > 0, given the pairs' `differences`, whitened by the prior."""
+    factor = _first_factor(differences.rows) if start is None else start
     identity = np.eye(len(factor))
     multipliers, last_error, weight = loss.first_multipliers(), np.inf, rho
-    softness = _first_softness(squared_norms(differences @ factor), rho)
+    softness = _first_softness(differences.times(factor).squared, rho)
     best_factor, best, lower_bound = factor, np.inf, -np.inf
     for n_iter in range(1, max_iter + 1):
-        moved = differences @ factor
-        squared = squared_norms(moved)
+        moved = differences.times(factor)
+        squared = moved.squared
         penalty, exact = rho * burg_divergence(factor), loss.value(squared)
         if exact + penalty < best:
             best_factor, best = factor, exact + penalty
 
         local = loss.expand(squared, multipliers, softness)
-        force, prior = weighted_gram(moved, local.slope), factor.T @ factor
+        force, prior = moved.gram(local.slope), factor.T @ factor
         if n_iter == 1 and start is None:
             weight = max(rho, _FIRST_WEIGHT * float(np.linalg.norm(force)) / np.sqrt(len(factor)))
         stresses, axes = np.linalg.eigh(force + weight * prior)

@@ -6,9 +6,10 @@ from typing import TypeVar
 
 import numpy as np
 
+from steadfit.metric.differences import Differences
 from steadfit.metric.losses import PairLoss, TripletLoss
 from steadfit.metric.solver import MetricSolution, objective_at
-from steadfit.numerics.arrays import Array, squared_norms
+from steadfit.numerics.arrays import Array
 
 Loss = TypeVar("Loss", PairLoss, TripletLoss)
 
@@ -19,7 +20,7 @@ _ROUGH = 1e-2
 
 def solve_trimmed(
     solve: Callable[[Loss, Array | None, float], MetricSolution],
-    differences: Array,
+    differences: Differences,
     loss: Loss,
     alpha: float,
     rho: float,
@@ -32,7 +33,7 @@ def solve_trimmed(
     """
 
     def trimmed(factor: Array, share: float) -> Loss:
-        return loss.trimmed(squared_norms(differences @ factor), share)
+        return loss.trimmed(differences.times(factor).squared, share)
 
     rough = max(tol, _ROUGH)
     solution = solve(loss, None, rough)
