@@ -63,7 +63,7 @@ class Differences:
             amounts = (signs * weights.repeat(2)).astype(self.points.dtype)
             weighted = sparse.csr_array((amounts, ends, starts), shape=self.incidence.shape)
             product = np.asarray(self.points.T @ (weighted.T @ self.rows), dtype=float)
-            return np.asarray(product + product.T) / 2
+            return np.asarray((product + product.T) / 2)
         rows, used = self.rows, np.flatnonzero(weights)
         if 2 * len(used) < len(weights):
             rows, weights = rows[used], weights[used]
