@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from steadfit.evaluation.comparison import compare
+from steadfit.evaluation.comparison import compare_method
 from steadfit.preparation.tasks import make_problem
 
 LEVELS = ["low", "mid", "high"]
@@ -47,4 +47,4 @@ def clinic_problem(task, *, privileged=False, grouped=False, **options):
 
 @cache
 def clinic_comparison(task, method="wasserstein", **options):
-    return compare(clinic_problem(task, **options), method, repeats=1)
+    return compare_method(clinic_problem(task, **options), method, repeats=1)

@@ -4,15 +4,20 @@ import pandas as pd
 import pytest
 from scipy.optimize import approx_fprime
 from scipy.special import expit
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 
+from steadfit.evaluation.baseline_rows import BaselineRows
 from steadfit.evaluation.baselines import (
     CumulativeLogit,
     PenalisedLikelihood,
     Softmax,
-    baseline_predictions,
+    linear_forecast,
 )
+from steadfit.evaluation.trees import tree_forecast
 from steadfit.preparation.tasks import Problem
+from steadfit.validation.scoring import TASK_FIGURES
 
 
 def sample(n_classes, n_rows=120, n_columns=5, seed=0):
@@ -25,15 +30,16 @@ def sample(n_classes, n_rows=120, n_columns=5, seed=0):
 @pytest.mark.parametrize(("family", "n_classes"), [(CumulativeLogit, 2), (Softmax, 3)])
 def test_ridge_reaches_scikit_learns_optimum(family, n_classes):
     X, y = sample(n_classes)
-    model = PenalisedLikelihood(family(n_classes), "ridge", X, y)
+    weights = np.random.default_rng(0).uniform(0.2, 3, len(y))
+    model = PenalisedLikelihood(family(n_classes), "ridge", X, y, weights)
     model.solve(0.02)
-    oracle = LogisticRegression(C=1 / (0.02 * len(y)), tol=1e-10).fit(X, y)
+    oracle = LogisticRegression(C=1 / (0.02 * weights.sum()), tol=1e-10).fit(X, y, weights)
     np.testing.assert_allclose(model.probabilities(X), oracle.predict_proba(X), atol=3e-4)
 
 
 def test_l1_reaches_the_conic_optimum_with_exact_zeros():
     X, y = sample(2)
-    model = PenalisedLikelihood(CumulativeLogit(2), "l1", X, y)
+    model = PenalisedLikelihood(CumulativeLogit(2), "l1", X, y, np.ones(len(y)))
     model.solve(0.05)
     beta, intercept = cp.Variable(5), cp.Variable()
     loss = cp.mean(cp.logistic(cp.multiply(1 - 2 * y, X @ beta + intercept)))
@@ -46,32 +52,40 @@ def test_l1_reaches_the_conic_optimum_with_exact_zeros():
 def test_the_ordinal_loss_and_its_gradients():
     X, y = sample(4, n_rows=30)
     family, point = CumulativeLogit(4), np.concatenate([X[:, 0], [-1.0, 0.7, 1.2]])
-    loss, by_score, by_offset = family.loss(point[:30, None], point[30:], y)
+    shares = np.random.default_rng(0).dirichlet(np.ones(30))
+    loss, by_score, by_offset = family.loss(point[:30, None], point[30:], y, shares)
     edges = np.array([-np.inf, -1.0, -0.3, 0.9, np.inf])
     chances = expit(edges[y + 1] - X[:, 0]) - expit(edges[y] - X[:, 0])
-    assert loss == pytest.approx(-np.log(chances).mean())
-    numeric = approx_fprime(point, lambda p: family.loss(p[:30, None], p[30:], y)[0])
+    assert loss == pytest.approx(-shares @ np.log(chances))
+    numeric = approx_fprime(point, lambda p: family.loss(p[:30, None], p[30:], y, shares)[0])
     np.testing.assert_allclose(np.concatenate([by_score[:, 0], by_offset]), numeric, atol=1e-6)
 
 
-def predictions(penalty, X, y, task, levels=None):
-    train = Problem(pd.DataFrame(X[:100]), pd.Series(y[:100]), task, levels)
-    return baseline_predictions(penalty, train, X[:100], X[100:], y[100:], seed=0)
+def predictions(penalty, X, y, task, levels=None, weights=None):
+    train = Problem(pd.DataFrame(X[:100]), pd.Series(y[:100]), task, levels, weights=weights)
+    rows, new = BaselineRows.of(train, X[:100], seed=0), X[100:]
+    forecast = (
+        tree_forecast(rows, new) if penalty == "trees" else linear_forecast(penalty, rows, new)
+    )
+    return rows.predictions(forecast, y[100:], None)
 
 
 @pytest.mark.parametrize("penalty", ["ridge", "l1"])
 def test_tuning_comes_close_to_the_best_strength_in_hindsight(penalty):
     X, y = sample(2, n_rows=2100, n_columns=30)
-    model, losses = PenalisedLikelihood(CumulativeLogit(2), penalty, X[:100], y[:100]), []
+    model, losses = (
+        PenalisedLikelihood(CumulativeLogit(2), penalty, X[:100], y[:100], np.ones(100)),
+        [],
+    )
     for strength in np.logspace(1, -4, 20):
         model.solve(strength)
-        losses.append(model.total_loss(X[100:], y[100:]) / 2000)
+        losses.append(model.total_loss(X[100:], y[100:], np.ones(2000)) / 2000)
     assert predictions(penalty, X, y, "binary").figures("binary", None)["log_loss"] < 1.07 * min(
         losses
     )
 
 
-@pytest.mark.parametrize("penalty", ["ridge", "l1"])
+@pytest.mark.parametrize("penalty", ["ridge", "l1", "trees"])
 def test_text_levels_give_the_same_model_as_their_ranks(penalty):
     X, ranks = sample(3, n_rows=200)
     levels = np.array(["low", "mid", "high"])
@@ -90,3 +104,31 @@ def test_regression_finds_the_signal_in_any_unit(penalty, unit):
     assert (
         predictions(penalty, X, y, "regression").figures("regression", None)["rmse"] < 1.15 * unit
     )
+
+
+def test_the_trees_beat_their_defaults_on_noise_and_ridge_on_an_interaction():
+    X, y = sample(2, n_rows=1100, n_columns=10)
+    default = HistGradientBoostingClassifier().fit(X[:100], y[:100]).predict_proba(X[100:])
+    tuned = predictions("trees", X, y, "binary").figures("binary", None)["log_loss"]
+    assert tuned < log_loss(y[100:], default)
+    X = X[:, :2]
+    trees, ridge = (
+        predictions(name, X, np.sign(X).prod(axis=1), "regression").figures("regression", None)
+        for name in ("trees", "ridge")
+    )
+    assert trees["rmse"] < 0.7 * ridge["rmse"]
+
+
+@pytest.mark.parametrize("penalty", ["ridge", "l1", "trees"])
+@pytest.mark.parametrize("task", ["binary", "regression"])
+def test_every_baseline_heeds_the_weights(penalty, task):
+    X, y = sample(2, n_rows=400, n_columns=2)
+    misleading = np.arange(100) % 2 == 0
+    y[:100][misleading] = 1 - y[:100][misleading]
+    weights = pd.Series(np.where(misleading, 0.01, 1))
+    main = TASK_FIGURES[task][0]
+    plain, weighed = (
+        predictions(penalty, X, y, task, weights=each).figures(task, None)[main]
+        for each in (None, weights)
+    )
+    assert weighed < 0.9 * plain

@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -6,9 +7,11 @@ import pandas as pd
 import pytest
 from joblib import parallel_config
 
-from steadfit import InputError, SteadfitWarning
+from steadfit import AutoClassifier, InputError, Judgements, SteadfitWarning
 from steadfit.auto.table_model import fit_method
-from steadfit.evaluation.comparison import compare, split_rounds
+from steadfit.evaluation.comparing import compare
+from steadfit.evaluation.comparison import compare_method
+from steadfit.evaluation.splits import split_rounds
 from steadfit.preparation.tasks import make_problem
 from steadfit.validation.targets import TASKS
 from tests.problems import clinic_comparison, clinic_problem, clinic_table
@@ -36,7 +39,7 @@ def test_held_out_predictions_come_from_the_other_rows_alone():
 @pytest.mark.filterwarnings("ignore:In a split")
 def test_noise_is_not_sold_as_a_model():
     unrelated = clinic_problem("regression", seed=1).features
-    result = compare(
+    result = compare_method(
         replace(clinic_problem("regression"), features=unrelated), "wasserstein", repeats=1
     )
     assert "not clearly better than a guess" in result.verdicts[0]
@@ -62,7 +65,7 @@ def test_privileged_columns_face_their_controls(informative, words):
     signal = frame.sum(axis=1)
     frame["later"] = signal if informative else rng.normal(size=120)
     frame["y"] = signal + rng.normal(size=120) > 0
-    result = compare(
+    result = compare_method(
         make_problem(frame, "y", privileged=["later"]), "privileged-subspace", repeats=1
     )
     assert list(result.titles) == ["model", "ridge", "l1", "shuffled", "unprivileged", "guess"]
@@ -72,7 +75,7 @@ def test_privileged_columns_face_their_controls(informative, words):
 def test_workers_report_progress_and_give_the_serial_result():
     steps = []
     with parallel_config(backend="loky", n_jobs=2):
-        result = compare(
+        result = compare_method(
             clinic_problem("regression"),
             "wasserstein",
             repeats=1,
@@ -86,15 +89,105 @@ def test_a_rare_class_is_survived_and_reported():
     frame = clinic_table("multiclass", n_rows=50)
     frame.loc[0, "y"] = "rare"
     with pytest.warns(SteadfitWarning, match="'rare' has 1 row"):
-        result = compare(make_problem(frame, "y", ignore=["later"]), "gmlvq", repeats=1)
+        result = compare_method(make_problem(frame, "y", ignore=["later"]), "gmlvq", repeats=1)
     assert np.isfinite([figures["log_loss"] for figures in result.figures.values()]).all()
-    assert "no figure covers 'rare'" in result.notes[0]
+    assert "no figure covers 'rare'" in result.remarks[0]
 
 
 def test_too_little_to_compare_is_refused():
     with pytest.raises(InputError, match="at least 10 rows"):
-        compare(clinic_problem("binary", n_rows=9))
+        compare_method(clinic_problem("binary", n_rows=9))
     with pytest.raises(InputError, match="at least three groups"):
-        compare(make_problem(clinic_table("binary"), "y", group="ward"))
+        compare_method(make_problem(clinic_table("binary"), "y", group="ward"))
     with pytest.raises(InputError, match="repeats must be"):
-        compare(clinic_problem("binary"), repeats=0)
+        compare_method(clinic_problem("binary"), repeats=0)
+
+
+def bent_table(n_rows=100):
+    """A U-shaped effect, and a long tail that the linear model tames."""
+    rng = np.random.default_rng(0)
+    dose, size = rng.uniform(-2, 2, n_rows), rng.normal(size=n_rows)
+    y = dose**2 + 0.5 * size + 0.3 * rng.normal(size=n_rows)
+    return pd.DataFrame({"dose": dose, "income": np.exp(2 * size), "y": y})
+
+
+def test_a_bent_effect_calls_for_curves_and_the_baselines_ignore_the_shape():
+    result = compare(bent_table(), "y", repeats=1)
+    assert list(result.titles) == ["model", "ridge", "l1", "trees", "curves", "flexible", "guess"]
+    assert result.best_shape == result.to_dict()["best_shape"] == "curves"
+    assert "fit it with shape='curves'" in result.verdicts[-1]
+    table = result.to_frame()
+    assert table["rmse"]["trees"] < 0.6 * table["rmse"]["ridge"]
+    assert table["outcome"]["curves"] == "worse"
+    curved = compare(bent_table(), "y", shape="curves", shapes=False, repeats=1)
+    assert list(curved.figures) == ["model", "ridge", "l1", "guess"]
+    assert curved.figures["model"] == result.figures["curves"]
+    assert curved.figures["ridge"] == result.figures["ridge"]
+
+
+def test_columns_may_be_named_or_given():
+    frame, quick = clinic_table("regression"), {"method": "privileged-subspace", "repeats": 1}
+    expected = clinic_comparison("regression", quick["method"], grouped=True, privileged=True)
+    named = compare(frame, "y", groups="site", X_privileged=["later"], **quick)
+    X = frame.drop(columns="site").set_axis([0] * 90)  # it still holds the other two
+    given = compare(X, frame["y"], groups=frame["site"], X_privileged=frame[["later"]], **quick)
+    assert named.to_dict() == given.to_dict() == expected.to_dict()
+    assert "Privileged columns shuffled" in str(named)
+
+
+def test_the_baselines_decide_at_the_models_threshold():
+    result = compare_method(
+        clinic_problem("binary"), "wasserstein", repeats=1, positive="no", threshold=0.01
+    )
+    plain = clinic_comparison("binary").figures
+    for key in ("model", "ridge", "l1"):
+        assert result.figures[key]["log_loss"] == plain[key]["log_loss"]
+        assert result.figures[key]["accuracy"] < plain[key]["accuracy"] - 0.1
+    assert result.to_dict()["held_out"]["figures"]["sensitivity"] > 0.97
+
+
+@pytest.mark.usefixtures("coarse_path")
+def test_weights_count_in_the_fits_and_in_the_figures():
+    problem = clinic_problem("regression")
+    spoiled, weights = problem.target.copy(), np.ones(90)
+    spoiled[::3], weights[::3], weights[0] = 50.0, 1e-7, 0
+    result = compare(
+        problem.features, spoiled, sample_weight=weights, method="wasserstein", repeats=1
+    )
+    assert max(result.figures[key]["rmse"] for key in ("model", "ridge", "l1")) < 1.1
+    assert result.figures["guess"]["rmse"] < 3
+    assert sorted(result.rows) == list(range(1, 90))
+
+
+@pytest.mark.usefixtures("coarse_path")
+@pytest.mark.parametrize(
+    ("informative", "words"), [(True, "judgements (help|beat)"), (False, "no evid")]
+)
+def test_judgements_face_their_controls(informative, words):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(60, 20)), index=np.arange(60) + 500).add_prefix("x")
+    signal = frame.sum(axis=1).to_numpy()
+    judged = signal if informative else rng.normal(size=60)
+    triplets = np.array([rng.choice(60, 3, replace=False) for _ in range(300)])
+    wrong = np.abs(judged[triplets[:, 1:]] - judged[triplets[:, :1]]).argmin(axis=1) == 1
+    triplets[wrong] = triplets[wrong][:, [0, 2, 1]]
+    result = compare(
+        frame,
+        signal + 3 * rng.normal(size=60),
+        method="dd-dro-triplets",
+        judgements=Judgements(triplets=[*(triplets + 500), (500, 501, 9)]),
+        repeats=1,
+    )
+    assert list(result.titles)[3:] == ["shuffled_judgements", "unjudged", "guess"]
+    assert re.search(words, result.verdicts[1])
+    assert [note for note in result.notes if "no row has" in note] == [
+        "Left out 1 of the 301 judgements: no row has the id 9."
+    ]
+
+
+def test_a_fault_of_the_call_is_not_blamed_on_a_split():
+    frame = clinic_table("binary")
+    with pytest.raises(InputError, match=r"^The method wasserstein cannot take curves"):
+        compare(frame, "y", method="wasserstein", shape="curves")
+    with pytest.raises(InputError, match=r"use evaluate\(model, X, y\)"):
+        compare(AutoClassifier(), frame)

@@ -1,13 +1,21 @@
 import json
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
+from scipy.stats import entropy
+from sklearn.dummy import DummyRegressor
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, log_loss, roc_auc_score
+from sklearn.model_selection import FixedThresholdClassifier
 
-from steadfit import InputError
+from steadfit import InputError, SteadfitWarning, WassersteinClassifier
 from steadfit.auto.table_model import fit_method
+from steadfit.evaluation.breakdown import cut
 from steadfit.evaluation.evaluation import evaluate
 from steadfit.preparation.tasks import make_problem
+from steadfit.validation.targets import TASKS
 from tests.problems import clinic_problem, clinic_table
 
 
@@ -23,14 +31,150 @@ def graded(seed):
 
 def test_the_figures_are_scikit_learns(model):
     new = clinic_table("binary", seed=1)
-    chances = model.predict_proba(new)
-    assert evaluate(model, new).figures["model"] == pytest.approx(
-        {
-            "log_loss": log_loss(new["y"], chances),
-            "accuracy": accuracy_score(new["y"], model.predict(new)),
-            "auc": roc_auc_score(new["y"], chances[:, 1]),
-        }
+    chances, figures = model.predict_proba(new), evaluate(model, new).figures["model"]
+    assert figures["log_loss"] == pytest.approx(log_loss(new["y"], chances))
+    assert figures["accuracy"] == pytest.approx(accuracy_score(new["y"], model.predict(new)))
+    assert figures["auc"] == pytest.approx(roc_auc_score(new["y"], chances[:, 1]))
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_an_auto_model_gives_every_figure_an_interval_however_it_is_asked(task):
+    train, new = clinic_problem(task), clinic_problem(task, seed=1)
+    auto = fit_method(train).estimator_
+    result = evaluate(auto, new.features, new.target.to_numpy())
+    assert result.problem.task == task
+    assert list(result.figures) == ["model", "guess", "constant"]
+    table = result.to_frame()
+    assert ((table["low"] <= table["value"]) & (table["value"] <= table["high"])).all()
+    assert all(None not in intervals.values() for intervals in result.intervals.values())
+    document = json.loads(json.dumps(result.to_dict(), allow_nan=False))
+    assert document["intervals"]["model"] == table[["low", "high"]].T.to_dict("list")
+    whole = clinic_table(task, seed=1)
+    for arguments in [(whole,), (whole, "y"), (pl.from_pandas(whole), whole[["y"]])]:
+        assert evaluate(auto, *arguments).figures == result.figures
+    assert len(str(result).splitlines()) <= 24
+    assert max(map(len, str(result).splitlines())) <= 105
+
+
+def test_the_best_constant_shows_up_a_model_that_the_guess_flatters(model):
+    new = clinic_table("binary", n_rows=100, seed=1)
+    other = next(label for label in model.classes_ if label != model.guess_.value)
+    new["y"] = [model.guess_.value] * 7 + [other] * 93
+    result = evaluate(model, new)
+    assert (result.figures["guess"]["accuracy"], result.figures["constant"]["accuracy"]) == (
+        pytest.approx((0.07, 0.93))
     )
+    assert result.figures["constant"]["log_loss"] == pytest.approx(entropy([0.07, 0.93]))
+    assert result.to_dict()["answers"] == {"guess": model.guess_.value, "constant": other}
+    text = " ".join(str(result).split())
+    assert f"training rows: always {model.guess_.value!r}" in text
+    assert f"these rows' answers: always {other!r}" in text
+    assert f"no better on these rows than always answering {other!r} (93.0%)" in text
+
+
+def test_no_constant_beats_the_best_one_in_any_figure():
+    new = graded(1).assign(y=np.repeat([0, 1, 2], [40, 20, 30]))
+    ordinal = evaluate(fit_method(make_problem(graded(0), "y"), "wasserstein"), new)
+    assert ordinal.figures["constant"]["accuracy"] == pytest.approx(4 / 9)
+    assert ordinal.figures["constant"]["rank_error"] == pytest.approx(7 / 9)
+    assert "always 1 (0 for accuracy)" in ordinal.legend
+    skewed = evaluate(DummyRegressor().fit([[0]], [0]), np.zeros((4, 1)), [0, 0, 0, 8])
+    assert skewed.figures["constant"] == pytest.approx({"rmse": np.sqrt(12), "mae": 2})
+
+
+def test_a_weight_counts_like_copies_of_the_row(model):
+    new = clinic_table("binary", seed=1).assign(copies=np.arange(90) % 3)
+    weighed = evaluate(model, new, sample_weight="copies")
+    copied = evaluate(model, new.loc[new.index.repeat(new["copies"])])
+    for key, figures in copied.figures.items():
+        assert weighed.figures[key] == pytest.approx(figures)
+    assert "Left out 30 rows of weight 0." in weighed.notes
+
+
+def test_groups_are_resampled_whole(model):
+    new = clinic_table("binary", seed=1)
+    copied = new.loc[new.index.repeat(9)]
+    alone, naive, grouped = (
+        result.to_frame().eval("high - low")
+        for result in (
+            evaluate(model, new),
+            evaluate(model, copied),
+            evaluate(model, copied, groups=copied.index),
+        )
+    )
+    assert (naive < 0.45 * alone).all()
+    np.testing.assert_allclose(grouped, alone, rtol=0.15)
+    assert "use by='site'" in evaluate(model, new, groups="site").notes[0]
+
+
+def test_each_part_of_a_breakdown_is_scored_as_if_alone(model):
+    new = clinic_table("binary", seed=1)
+    result = evaluate(model, new, by=["site", "age"], groups="site")
+    alone = evaluate(model, new[new["site"] == "b"]).to_frame().loc["auc"]
+    part = result.breakdown.loc["site", "b"]
+    assert part[["auc", "auc_low", "auc_high"]].tolist() == pytest.approx(alone.tolist())
+    ages = result.breakdown.loc["age"]["rows"]
+    assert (len(ages), ages.sum(), ages["(missing)"]) == (5, 90, new["age"].isna().sum())
+    assert len(result.to_dict()["breakdown"]) == 9
+    assert "(missing)" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("values", "names"),
+    [
+        (np.arange(12.0), ["0 to 2", "3 to 5", "6 to 8", "9 to 11"]),
+        ([0] * 90 + list(range(1, 12)), ["0", "1 to 11"]),
+        (pd.Categorical(["lo", "hi", None], ["lo", "mid", "hi"]), ["lo", "hi", "(missing)"]),
+        (pd.to_datetime(["2020-02-01", None]), ["2020-02-01", "(missing)"]),
+        ([1, "a", 1], ["1", "a"]),
+        ([None, None], ["(missing)"]),
+        ([f"{n:02}" for n in range(32)], [*(f"{n:02}" for n in range(30)), "(2 other values)"]),
+    ],
+)
+def test_any_column_is_cut_into_parts_that_hold_each_row_once(values, names):
+    parts = dict(cut(pd.Series(values)))
+    assert list(parts) == names
+    assert (sum(parts.values()) == 1).all()
+
+
+def test_the_models_own_decision_is_scored_and_another_can_be_tried(model):
+    new = clinic_table("binary", seed=1)
+    wary = fit_method(clinic_problem("binary"), "wasserstein", positive="no", threshold=0.2)
+    own = evaluate(wary, new)
+    flagged = wary.predict_proba(new)[:, 0] > 0.2
+    assert own.figures["model"]["sensitivity"] == pytest.approx(flagged[new["y"] == "no"].mean())
+    for decision in ({"threshold": 0.2}, {"costs": (1, 4)}):
+        tried = evaluate(model, new, positive="NO", **decision)
+        assert tried.figures["model"] == pytest.approx(own.figures["model"])
+        assert "keep the threshold that it was fitted with" in tried.notes[0]
+    mirrored = evaluate(wary, new, positive="yes")
+    assert mirrored.figures["model"]["specificity"] == own.figures["model"]["sensitivity"]
+    assert mirrored.to_dict()["threshold"] == 0.8
+
+
+@pytest.mark.parametrize(
+    ("other", "threshold"),
+    [
+        (LogisticRegression(), 0.5),
+        (WassersteinClassifier(loss="hinge", radius=0.1), None),
+        (FixedThresholdClassifier(LogisticRegression(), threshold=0.1), None),
+    ],
+)
+def test_any_classifier_is_scored_by_what_it_offers(other, threshold):
+    new, columns = clinic_table("binary", seed=1), ["dose", "noise"]
+    result = evaluate(other.fit(new[columns], new["y"]), new, "y", by="ward")
+    assert result.figures["model"]["auc"] == pytest.approx(
+        roc_auc_score(new["y"], other.decision_function(new[columns]))
+    )
+    assert (result.figures["model"]["brier"] is None) != hasattr(other, "predict_proba")
+    assert (list(result.titles), result.assessment.threshold) == (["model", "constant"], threshold)
+
+
+def test_a_warning_about_the_rows_is_also_a_note(model):
+    new = clinic_table("binary", seed=1)
+    with pytest.warns(SteadfitWarning, match="capped") as raised:
+        result = evaluate(model, new.assign(age=1000 * new["age"]))
+    assert result.to_dict()["notes"] == [str(each.message) for each in raised]
 
 
 def test_spelling_column_order_and_the_targets_name_do_not_matter(model):
@@ -66,8 +210,20 @@ def test_an_unseen_number_has_a_rank():
     assert evaluate(model, new).figures["model"]["rank_error"] == pytest.approx(expected)
 
 
-def test_a_table_that_cannot_be_scored_is_refused(model):
-    with pytest.raises(InputError, match="no label is shared"):
-        evaluate(model, graded(1))
-    with pytest.raises(InputError, match="no column 'y'"):
-        evaluate(model, graded(1).drop(columns="y"))
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"y": np.arange(90) % 3}, "no label is shared"),
+        ({"y": "absent"}, "no column 'absent'"),
+        ({"y": ["yes", "no"]}, "y has 2 values, but X has 90 rows"),
+        ({"by": "sight"}, "Did you mean 'site'"),
+        ({"groups": "age"}, "groups has a missing value"),
+        ({"groups": [1] * 90}, "have one value"),
+        ({"sample_weight": "dose"}, "0 or more"),
+        ({"positive": "maybe"}, "one of the classes"),
+        ({"threshold": 50}, "below 1"),
+    ],
+)
+def test_what_cannot_be_scored_is_refused(model, arguments, words):
+    with pytest.raises(InputError, match=words):
+        evaluate(model, clinic_table("binary", seed=1), **arguments)

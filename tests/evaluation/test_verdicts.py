@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
+from steadfit.evaluation.shape_choice import ShapeChoice
 from steadfit.evaluation.verdicts import (
     Difference,
     baseline_verdict,
+    control_verdict,
     paired_difference,
-    privileged_verdict,
 )
 
 
@@ -54,4 +55,25 @@ def test_the_verdict_on_baselines(ridge, l1, guess, words):
     ],
 )
 def test_the_verdict_on_privileged_columns(shuffled, unprivileged, words):
-    assert words in privileged_verdict(outcomes(shuffled=shuffled, unprivileged=unprivileged))
+    assert words in control_verdict("columns", **outcomes(shuffled=shuffled, without=unprivileged))
+
+
+@pytest.mark.parametrize(
+    ("curves", "flexible", "wobble", "simplest"),
+    [
+        (0.995, 0.992, 0.0, "linear"),  # steady, but too small to matter
+        (0.9, 0.9, 0.3, "linear"),  # large, but within the noise
+        (0.8, 0.795, 0.01, "curves"),
+        (0.8, 0.7, 0.01, "flexible"),
+        (1.2, 1.3, 0.01, "linear"),
+    ],
+)
+def test_the_simplest_shape_that_is_as_good_as_the_best(curves, flexible, wobble, simplest):
+    noise = wobble * np.resize([-1, 1], 10)
+    losses = {"curves": curves + noise, "flexible": flexible + noise, "trees": np.full(10, 2.0)}
+    choice = ShapeChoice.of({"model": np.ones(10), **losses}, "linear", 0.25)
+    verdict = choice.verdict("loss", "linear")
+    assert f"as good as the best is {simplest}" in verdict
+    assert (f"shape={simplest!r}" in verdict) == (simplest != "linear")
+    assert verdict.endswith("It beats boosted trees.")
+    assert choice.share(choice.gaps["curves"].mean) == pytest.approx(curves - 1)

@@ -6,7 +6,7 @@ import pytest
 from steadfit.auto.table_model import fit_method
 from steadfit.evaluation.evaluation import evaluate
 from steadfit.preparation.tasks import make_problem
-from steadfit.report.page import render_page
+from steadfit.report.model_page import model_page
 from tests.problems import AWKWARD_CLASSES, AWKWARD_COLUMNS, clinic_comparison, clinic_table
 
 mpl.use("Agg")
@@ -14,19 +14,21 @@ mpl.use("Agg")
 
 def compared(task, *method, **options):
     results = clinic_comparison(task, *method, **options)
-    return render_page(fit_method(results.problem, results.method), results)
+    return model_page(fit_method(results.problem, results.method), results).html()
 
 
-def evaluated(frame, method, **options):
+def evaluated(frame, method, by=None, **options):
     model = fit_method(make_problem(frame, frame.columns[-1]), method)
-    return render_page(model, evaluate(model, frame), **options)
+    return model_page(model, evaluate(model, frame, by=by), **options).html()
 
 
 def awkward():
     frame = clinic_table("multiclass").drop(columns=["later", "site"])
     frame["y"] = frame["y"].map(dict(zip(["low", "mid", "high"], AWKWARD_CLASSES, strict=True)))
     frame.columns = AWKWARD_COLUMNS
-    return evaluated(frame, "dd-dro-triplets", source="<i>a</i>.csv", notes=["<i>read</i>"])
+    return evaluated(
+        frame, "dd-dro-triplets", AWKWARD_COLUMNS[:2], source="<i>a</i>.csv", notes=["<i>read</i>"]
+    )
 
 
 def crowded():

@@ -4,13 +4,14 @@ import re
 import matplotlib as mpl
 import pytest
 
-from steadfit import certify
+from steadfit import InputError, WassersteinClassifier, certify
 from steadfit.auto.table_model import fit_method
 from steadfit.evaluation.evaluation import evaluate
-from steadfit.report.page import render_page
-from tests.problems import clinic_problem, clinic_table
+from steadfit.report.model_page import model_page, write_report
+from tests.problems import clinic_comparison, clinic_problem, clinic_table
 
-LINEAR = ["results", "mistakes", "coefficients", "metric", "radius", "certificate", "data"]
+RESULTS = ["results", "mistakes", "calibration", "decisions"]
+INSIDE = ["coefficients", "metric", "radius", "certificate"]
 
 
 def words(page):
@@ -27,15 +28,17 @@ def words(page):
         ("grouped", [], "Privileged columns shuffled"),
         ("auto", [], "The metrics that were tried"),
         ("prototypes", ["coefficients", "radius", "certificate"], "predicts by distance"),
-        ("neighbors", LINEAR[2:6], "They need the training rows"),
+        ("neighbors", INSIDE, "They need the training rows"),
         ("crowded", [], "The commonest mistakes"),
     ],
 )
 def test_a_page_has_the_sections_that_apply_and_explains_the_rest(pages, name, absent, phrase):
     page = pages[name]
-    assert re.findall(r'<section id="(\w+)"', page) == [key for key in LINEAR if key not in absent]
+    absent = absent + ["decisions"] * (name not in ("binary", "auto", "neighbors"))
+    expected = [key for key in [*RESULTS, *INSIDE, "data"] if key not in absent]
+    assert re.findall(r'<section id="(\w+)"', page) == expected
     assert phrase in words(page)
-    assert not absent or "Not in this report" in page
+    assert not set(absent) & set(INSIDE) or "Not in this report" in page
     assert ("not a confidence bound" in page) == ("certificate" not in absent)
     assert not re.search(r"\b(nan|inf|None)\b", words(page.partition("<body>")[2]))
 
@@ -47,7 +50,7 @@ def model():
 
 def test_the_numbers_on_the_page_are_the_models(model):
     new = clinic_table("binary", seed=1)
-    text = words(render_page(model, evaluate(model, new)))
+    text = words(model_page(model, evaluate(model, new)).html())
     truth, said = new["y"] == "yes", model.predict(new) == "yes"
     counts = [((truth == a) & (said == b)).sum() for a in (False, True) for b in (False, True)]
     assert "Actual no yes no {} {} yes {} {}".format(*counts) in text
@@ -61,14 +64,49 @@ def test_the_numbers_on_the_page_are_the_models(model):
 
 def test_unseen_labels_and_absent_classes_lead_the_page(model):
     new = clinic_table("binary", seed=1).replace({"y": {"yes": "unsure"}})
-    head = words(render_page(model, evaluate(model, new)).partition("</header>")[0])
+    head = words(model_page(model, evaluate(model, new)).html().partition("</header>")[0])
     assert "never saw 'unsure'" in head
     assert "can predict 'yes', which no row" in head
 
 
 def test_the_page_ignores_and_keeps_the_users_matplotlib_settings(model):
     results = evaluate(model, clinic_table("binary", seed=1))
-    plain = render_page(model, results)
+    plain = model_page(model, results).html()
     with mpl.rc_context({"text.usetex": True, "font.size": 30}):
-        assert render_page(model, results) == plain
+        assert model_page(model, results).html() == plain
         assert mpl.rcParams["font.size"] == 30
+
+
+def test_the_first_screen_has_the_intervals_the_constants_and_the_warnings(model, tmp_path):
+    new = clinic_table("binary", seed=1)
+    new["age"] *= 1000
+    with pytest.warns(UserWarning, match="capped"):
+        write_report(model, new, "y", tmp_path / "page.html", by="site")
+    with pytest.warns(UserWarning, match="capped"):
+        result = evaluate(model, new, by="site")
+    head, _, body = map(words, (tmp_path / "page.html").read_text("utf-8").partition("</header>"))
+    guess, constant = (result.figures[key]["accuracy"] for key in ("guess", "constant"))
+    assert "interval {:.1%} to {:.1%}".format(*result.intervals["model"]["accuracy"]) in head
+    assert f"training's guess {guess:.1%} best constant here {constant:.1%}" in head
+    assert "runs too low" in head
+    assert "were capped in 'age'" in head
+    part = result.breakdown.loc["site", "c"]
+    assert f"c {part['rows']:.0f} {part['log_loss']:.3f} {part['log_loss_low']:.3f} to" in body
+
+
+def test_a_comparison_is_written_only_with_its_own_model(model, tmp_path):
+    path = tmp_path / "page.html"
+    write_report(model, clinic_comparison("binary"), path)
+    assert "Tuned ridge" in path.read_text("utf-8")
+    with pytest.raises(InputError, match="task is 'binary', but the comparison's is 'ordinal'"):
+        write_report(model, clinic_comparison("ordinal"), path=path)
+    with pytest.raises(InputError, match="needs a path"):
+        write_report(model, clinic_table("binary"), "y")
+
+
+def test_a_bare_model_without_probabilities_gets_the_sections_that_it_can_fill():
+    new = clinic_table("binary")[["dose", "noise", "y"]]
+    bare = WassersteinClassifier(loss="hinge", radius=0.1).fit(new[["dose", "noise"]], new["y"])
+    page = model_page(bare, evaluate(bare, new, "y")).html()
+    assert re.findall(r'<section id="(\w+)"', page) == ["results", "mistakes", "decisions"]
+    assert "gives no probabilities" in page

@@ -14,9 +14,9 @@ def compare(
     how: MethodFlags,
     file: TrainingFileFlags,
 ) -> None:
-    """Test a method against tuned ridge and L1 baselines.
+    """Test a method against tuned baselines, and find the shape that the table needs.
 
-    All get the same repeated splits. Privileged columns are tested against a shuffled copy.
+    All get the same repeated splits. Privileged columns and judgements face a shuffled copy.
     """
     from steadfit.cli import inputs, outputs, results, study
 
@@ -25,7 +25,7 @@ def compare(
     training = inputs.training_table(table, problem, file)
     with study.workers(how):
         comparison = study.compared(training.problem, how)
-        say_notes(comparison.notes)
+        say_notes(comparison.remarks)
         if as_json:
             results.print_json(comparison, training.schema.notes)
         else:

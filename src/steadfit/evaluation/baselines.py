@@ -9,17 +9,15 @@ from scipy.optimize import Bounds, minimize
 from scipy.special import expit, log_softmax, logit
 from sklearn.linear_model import LassoCV, Ridge
 
+from steadfit.evaluation.baseline_rows import BaselineRows
 from steadfit.numerics.arrays import Array
-from steadfit.preparation.tasks import Problem
-from steadfit.validation.checks import check_groups
-from steadfit.validation.folds import Fold, make_folds
-from steadfit.validation.scoring import Predictions
-from steadfit.validation.targets import encode_levels
 
 Regulariser: TypeAlias = Literal["ridge", "l1"]
+REGULARISERS: tuple[Regulariser, ...] = ("ridge", "l1")
 
 # Strongest first, for standardised columns and a mean loss. Both start where nothing is learned.
 _STRENGTHS = {"ridge": np.logspace(3, -7, 31), "l1": np.logspace(0, -5, 26)}
+_FOLDS = 5
 _HOPELESS = 1.2  # times the best held-out loss
 _PATIENCE = 5  # steps without a gain
 _TUNING_TOL = 1e-7  # ample for ranking strengths; the final fit is tighter
@@ -39,12 +37,14 @@ class Softmax:
     def probabilities(self, scores: Array, offsets: Array) -> Array:
         return np.asarray(np.exp(log_softmax(scores + offsets, axis=1)))
 
-    def loss(self, scores: Array, offsets: Array, codes: Array) -> tuple[float, Array, Array]:
-        """The mean loss, and its gradients in the scores and in the offsets."""
+    def loss(
+        self, scores: Array, offsets: Array, codes: Array, weights: Array
+    ) -> tuple[float, Array, Array]:
+        """The weighted sum of the losses, and its gradients in the scores and in the offsets."""
         logs, rows = log_softmax(scores + offsets, axis=1), np.arange(len(codes))
         slopes = np.exp(logs)
         slopes[rows, codes] -= 1
-        return -float(logs[rows, codes].mean()), slopes / len(codes), slopes.mean(axis=0)
+        return -float(weights @ logs[rows, codes]), slopes * weights[:, None], weights @ slopes
 
 
 class CumulativeLogit:
@@ -66,21 +66,19 @@ class CumulativeLogit:
         at_most: Array = expit(np.cumsum(offsets) - scores)
         return np.diff(at_most, axis=1, prepend=0.0, append=1.0)
 
-    def loss(self, scores: Array, offsets: Array, codes: Array) -> tuple[float, Array, Array]:
+    def loss(
+        self, scores: Array, offsets: Array, codes: Array, weights: Array
+    ) -> tuple[float, Array, Array]:
         edges = np.concatenate([[-np.inf], np.cumsum(offsets), [np.inf]])
         lower, upper = edges[codes] - scores[:, 0], edges[codes + 1] - scores[:, 0]
         # σ(u) − σ(l) = σ(u)·σ(−l)·(1 − exp(l − u)), which loses no digits in the tails.
         below, above, inside = expit(upper), expit(-lower), -np.expm1(edges[:-1] - edges[1:])[codes]
         logs = np.log(np.maximum(below * above * inside, 1e-300))
-        by_upper, by_lower = below - 1 / inside, 1 / inside - above
+        by_upper, by_lower = weights * (below - 1 / inside), weights * (1 / inside - above)
         by_edge = np.bincount(codes + 1, by_upper, len(edges))
         by_edge += np.bincount(codes, by_lower, len(edges))
-        by_offset = np.cumsum(by_edge[-2:0:-1])[::-1] / len(codes)
-        return (
-            -float(logs.sum()) / len(codes),
-            -(by_upper + by_lower)[:, None] / len(codes),
-            by_offset,
-        )
+        by_offset = np.cumsum(by_edge[-2:0:-1])[::-1]
+        return -float(weights @ logs), -(by_upper + by_lower)[:, None], by_offset
 
 
 @dataclass
@@ -91,9 +89,11 @@ class PenalisedLikelihood:
     penalty: Regulariser
     X: Array
     codes: Array
+    weights: Array
 
     def __post_init__(self) -> None:
-        counts = np.bincount(self.codes, minlength=self.family.n_classes) + 0.5
+        self.shares = self.weights / self.weights.sum()
+        counts = np.bincount(self.codes, self.shares, self.family.n_classes) + 0.5 / len(self.codes)
         self.offsets = self.family.start(counts / counts.sum())
         self.coefficients = np.zeros((self.X.shape[1], self.family.n_scores))
 
@@ -106,7 +106,7 @@ class PenalisedLikelihood:
         def objective(point: Array) -> tuple[float, Array]:
             parts, offsets = point[: start.size].reshape(start.shape), point[start.size :]
             scores = self.X @ (signs * parts).sum(axis=0)
-            loss, by_score, by_offset = self.family.loss(scores, offsets, self.codes)
+            loss, by_score, by_offset = self.family.loss(scores, offsets, self.codes, self.shares)
             size, slope = (parts.sum(), 1.0) if lowest == 0 else ((parts**2).sum() / 2, parts)
             by_part = signs * (self.X.T @ by_score) + strength * slope
             return loss + strength * size, np.concatenate([by_part.ravel(), by_offset])
@@ -127,65 +127,47 @@ class PenalisedLikelihood:
     def probabilities(self, X: Array) -> Array:
         return self.family.probabilities(X @ self.coefficients, self.offsets)
 
-    def total_loss(self, X: Array, codes: Array) -> float:
-        return self.family.loss(X @ self.coefficients, self.offsets, codes)[0] * len(codes)
+    def total_loss(self, X: Array, codes: Array, weights: Array) -> float:
+        return self.family.loss(X @ self.coefficients, self.offsets, codes, weights)[0]
 
 
-def baseline_predictions(
-    penalty: Regulariser, train: Problem, X: Array, X_new: Array, truth: Array, seed: int
-) -> Predictions:
-    """Tune on folds of `train`, whose prepared columns are `X`, and predict `X_new`."""
-    y = train.target.to_numpy()
-    groups = check_groups(train.groups, len(y))
-    folds = make_folds(5, X, y, classify=train.task != "regression", groups=groups, seed=seed)
-    if train.task == "regression":
-        return Predictions(truth, _tuned_regressor(penalty, X, y, folds).predict(X_new))
-    classes, codes = np.unique(y, return_inverse=True)
-    order = np.arange(len(classes))
-    if train.task == "ordinal":
-        order = np.argsort(encode_levels(y, train.levels).class_ranks)
-    family = (Softmax if train.task == "multiclass" else CumulativeLogit)(len(classes))
-    model = _tuned_classifier(family, penalty, X, np.argsort(order)[codes], folds)
-    chances = model.probabilities(X_new)
-    if train.task == "ordinal":  # the median level has the least expected rank error
-        chosen = (np.cumsum(chances, axis=1) < 0.5).sum(axis=1)
-    else:
-        chosen = chances.argmax(axis=1)
-    return Predictions(truth, classes[order[chosen]], classes, chances[:, np.argsort(order)])
+def linear_forecast(penalty: Regulariser, rows: BaselineRows, X_new: Array) -> Array:
+    """Values, or each class's probability, from a model tuned on the folds of `rows`."""
+    if rows.task == "regression":
+        return np.asarray(_tuned_regressor(penalty, rows).predict(X_new))
+    return _tuned_classifier(penalty, rows).probabilities(X_new)
 
 
-def _tuned_classifier(
-    family: Softmax | CumulativeLogit,
-    penalty: Regulariser,
-    X: Array,
-    codes: Array,
-    folds: list[Fold],
-) -> PenalisedLikelihood:
-    fits = [PenalisedLikelihood(family, penalty, X[train], codes[train]) for train, _ in folds]
+def _tuned_classifier(penalty: Regulariser, rows: BaselineRows) -> PenalisedLikelihood:
+    X, codes, weights, folds = rows.X, rows.y, rows.weights, rows.folds(_FOLDS)
+    family = (Softmax if rows.task == "multiclass" else CumulativeLogit)(codes.max() + 1)
+    fits = [
+        PenalisedLikelihood(family, penalty, X[train], codes[train], weights[train])
+        for train, _ in folds
+    ]
 
     def held_out_loss(strength: float) -> float:
         total = 0.0
-        for fit, (train, test) in zip(fits, folds, strict=True):
+        for fit, (_, test) in zip(fits, folds, strict=True):
             fit.solve(strength, _TUNING_TOL)
-            # A class that the fold never met says nothing about the penalty.
-            judged = test[np.isin(codes[test], codes[train])]
-            total += fit.total_loss(X[judged], codes[judged]) if len(judged) else 0.0
+            total += fit.total_loss(X[test], codes[test], weights[test])
         return total
 
-    model = PenalisedLikelihood(family, penalty, X, codes)
+    model = PenalisedLikelihood(family, penalty, X, codes, weights)
     model.solve(_best_strength(_STRENGTHS[penalty], held_out_loss))
     return model
 
 
-def _tuned_regressor(penalty: Regulariser, X: Array, y: Array, folds: list[Fold]) -> Any:
+def _tuned_regressor(penalty: Regulariser, rows: BaselineRows) -> Any:
+    X, y, weights, folds = rows.X, rows.y, rows.weights, rows.folds(_FOLDS)
     if penalty == "l1":
-        return LassoCV(eps=1e-4, cv=folds, max_iter=5000).fit(X, y)
+        return LassoCV(eps=1e-4, cv=folds, max_iter=5000).fit(X, y, sample_weight=weights)
     strengths, losses = _STRENGTHS[penalty], 0.0
     for train, test in folds:  # one copy of the target for each strength shares one SVD
-        path = Ridge(alpha=strengths * len(train), solver="svd")
-        path.fit(X[train], np.tile(y[train, None], len(strengths)))
-        losses += np.sum((path.predict(X[test]) - y[test, None]) ** 2, axis=0)
-    return Ridge(alpha=strengths[np.argmin(losses)] * len(y)).fit(X, y)
+        path = Ridge(alpha=strengths * weights[train].sum(), solver="svd")
+        path.fit(X[train], np.tile(y[train, None], len(strengths)), weights[train])
+        losses += weights[test] @ (path.predict(X[test]) - y[test, None]) ** 2
+    return Ridge(alpha=strengths[np.argmin(losses)] * weights.sum()).fit(X, y, weights)
 
 
 def _best_strength(strengths: Array, held_out_loss: Callable[[float], float]) -> float:

@@ -1,74 +1,115 @@
-"""A method against tuned baselines and controls, on the same repeated splits."""
+"""A method against tuned baselines, other shapes and controls, on the same repeated splits."""
 
-import warnings
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed
 
-from steadfit.auto.methods import METHODS, check_method, uses_privileged
-from steadfit.auto.table_model import fit_method
+from steadfit.auto.base import SHAPES
+from steadfit.auto.methods import METHODS, check_method
 from steadfit.errors import InputError, warn
-from steadfit.evaluation.baselines import baseline_predictions
-from steadfit.evaluation.evaluation import GUESS_TITLE
+from steadfit.evaluation import frames, text
+from steadfit.evaluation.assessment import Assessment
+from steadfit.evaluation.contenders import RIVAL_TITLES, Contest, row_ids
+from steadfit.evaluation.findings import calibration_findings, threshold_findings
+from steadfit.evaluation.noting import noting_warnings
+from steadfit.evaluation.shape_choice import ShapeChoice
+from steadfit.evaluation.splits import FOLDS, design_text, split_notes, split_rounds
 from steadfit.evaluation.verdicts import (
-    CONFIDENCE,
     Difference,
     baseline_verdict,
+    control_verdict,
     paired_difference,
-    privileged_verdict,
 )
 from steadfit.numerics.arrays import Array
-from steadfit.numerics.threads import blas_threads_for
-from steadfit.preparation.table import CAPPED
 from steadfit.preparation.tasks import Problem
 from steadfit.validation.checks import Seed, check_groups, check_integer, fixed_seed
-from steadfit.validation.folds import Fold, make_folds
+from steadfit.validation.jackknife import CONFIDENCE
+from steadfit.validation.judgements import absence_note, check_judgements
 from steadfit.validation.scoring import FIGURES, TASK_FIGURES, Figures, Predictions
-from steadfit.wording import counted, listed
+from steadfit.wording import counted
 
-FOLDS = 5
-_FEWEST_ROWS = 10
 _MOST_WARNINGS = 3
-_RIVALS = {
-    "ridge": "Tuned ridge",
-    "l1": "Tuned L1",
-    "shuffled": "Privileged columns shuffled",
-    "unprivileged": "Privileged columns left out",
-    "guess": GUESS_TITLE,
+_CONTROLS = {
+    "privileged columns": ("shuffled", "unprivileged"),
+    "judgements": ("shuffled_judgements", "unjudged"),
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """Contenders are keyed "model", "ridge", "l1", "guess", "shuffled" and "unprivileged"."""
+    """What `compare` found. Print it, or take it as a frame or as a dict.
+
+    The contenders are keyed "model", "ridge", "l1" and "guess"; "trees" and the other shapes'
+    names, where those are compared; "shuffled" and "unprivileged" for privileged columns; and
+    "shuffled_judgements" and "unjudged" for judgements.
+
+    Attributes
+    ----------
+    figures, split_figures : dict
+        `[contender][figure]` is the mean over the splits; `[contender][split][figure]` is one.
+    differences : dict
+        `[figure][rival]` is the model's minus the rival's, with `mean`, `low`, `high`, `outcome`.
+    verdicts, notes : list of str
+    best_shape : str or None
+        The simplest shape that is as good as the best, if the shapes were compared.
+
+    Examples
+    --------
+    >>> from steadfit import compare
+    >>> table = pd.DataFrame({"dose": range(40), "effect": np.arange(40) + np.cos(range(40))})
+    >>> result = compare(table, "effect", repeats=1, shapes=False)
+    >>> result.to_frame()["rmse"].round().to_dict()
+    {'model': 1.0, 'ridge': 1.0, 'l1': 1.0, 'guess': 12.0}
+    """
 
     problem: Problem
     method: str
+    shape: str | None  # the model's, for the method auto
     design: str  # how the rows were split, in words
     split_figures: dict[str, list[Figures]]
-    figures: dict[str, Figures]  # means over the splits
-    differences: dict[str, dict[str, Difference]]  # [figure][rival]: the model minus the rival
-    predictions: Predictions  # the model's, for each row once, while that row was held out
+    figures: dict[str, Figures]
+    differences: dict[str, dict[str, Difference]]
+    shape_choice: ShapeChoice | None
+    assessment: Assessment  # of the model's predictions for each row once, while it was held out
     rows: Array  # the problem's row that each of those predictions is for
-    notes: tuple[str, ...]
+    remarks: tuple[str, ...]  # the notes that were not also given as warnings
+    warnings: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return "\n\n".join([text.comparison_text(self), *text.paragraphs(self.notes)])
+
+    @property
+    def predictions(self) -> Predictions:
+        return self.assessment.predictions
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.problem.notes, *self.remarks, *self.warnings]
 
     @property
     def main_figure(self) -> str:
         return TASK_FIGURES[self.problem.task][0]
 
     @property
+    def best_shape(self) -> str | None:
+        return None if self.shape_choice is None else self.shape_choice.simplest
+
+    @property
     def titles(self) -> dict[str, str]:
-        titles = {"model": METHODS[self.method].title, **_RIVALS}
-        return {key: titles[key] for key in self.figures}
+        own = METHODS[self.method].title
+        if self.shape is not None and (self.shape != SHAPES[0] or self.shape_choice is not None):
+            own += f" ({self.shape})"
+        return {key: RIVAL_TITLES.get(key, own) for key in self.figures}
 
     @property
     def verdicts(self) -> list[str]:
-        """On the baselines, and then on the privileged columns if any were used."""
-        differences, name = self.differences[self.main_figure], FIGURES[self.main_figure].title
-        figure = name if name.isupper() else name.lower()
+        """On the baselines, then on any privileged columns and judgements, then on the shapes."""
+        differences = self.differences[self.main_figure]
+        figure = FIGURES[self.main_figure].in_a_sentence
         verdicts = [baseline_verdict(self.titles["model"], figure, differences)]
         groups = self.problem.groups
         if (
@@ -77,153 +118,153 @@ class Comparison:
             and differences["ridge"].outcome == "unclear"
         ):
             verdicts[0] += f" With {groups.nunique()} groups, only a large difference could show."
-        if "shuffled" in differences:
-            verdicts.append(privileged_verdict(differences))
+        verdicts += [
+            control_verdict(what, differences[shuffled], differences[without])
+            for what, (shuffled, without) in _CONTROLS.items()
+            if shuffled in differences
+        ]
+        if self.shape_choice is not None:
+            verdicts.append(self.shape_choice.verdict(figure, self.shape))
         return verdicts
 
+    @property
+    def findings(self) -> list[str]:
+        """The verdicts, and then any fault that the held-out predictions show."""
+        faults = [*calibration_findings(self.assessment), *threshold_findings(self.assessment)]
+        return [*self.verdicts, *faults]
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row a contender: its figures, and the model's main figure minus its own."""
+        gaps = {key: asdict(gap) for key, gap in self.differences[self.main_figure].items()}
+        figures = pd.DataFrame.from_dict(self.figures, orient="index", dtype=float)
+        differences = pd.DataFrame.from_dict(gaps, orient="index")
+        return figures.join(differences.rename(columns={"mean": "difference"}))
+
     def to_dict(self) -> dict[str, Any]:
+        """What `steadfit compare --json` prints."""
         return {
             "task": self.problem.task,
             "target": self.problem.target.name,
             "method": self.method,
+            "shape": self.shape,
             "rows": len(self.problem.target),
+            "positive": self.assessment.positive,
+            "threshold": self.assessment.threshold,
             "design": self.design,
             "main_figure": self.main_figure,
+            "titles": self.titles,
             "figures": self.figures,
             "confidence": CONFIDENCE,
             "differences": {
                 figure: {rival: asdict(difference) for rival, difference in rivals.items()}
                 for figure, rivals in self.differences.items()
             },
+            "best_shape": self.best_shape,
+            "held_out": frames.plain(self.assessment.estimates),
             "verdicts": self.verdicts,
+            "findings": self.findings,
             "split_figures": self.split_figures,
-            "notes": [*self.problem.notes, *self.notes],
+            "notes": self.notes,
         }
 
 
-def compare(
+def compare_method(
     problem: Problem,
     method: str = "auto",
     *,
     repeats: int = 3,
+    shapes: bool | None = None,
     random_state: Seed = 0,
     n_jobs: int | None = None,
     progress: Callable[[int, int], None] | None = None,
+    **settings: Any,
 ) -> Comparison:
-    """Repeat five-fold cross-validation, calling `progress(done, total)` as splits finish."""
+    """Repeat five-fold cross-validation, calling `progress(done, total)` as splits finish.
+
+    `settings` go to `fit_method`. By default, only the method auto meets the other shapes.
+    """
     privileged, grouped = problem.privileged is not None, problem.groups is not None
     notes = check_method(method, problem.task, privileged=privileged, grouped=grouped)
-    seed = fixed_seed(random_state)
-    rounds = split_rounds(problem, check_integer("repeats", repeats, at_least=1), seed)
+    if (judgements := settings.get("judgements")) is not None:
+        notes += filter(None, [absence_note(check_judgements(judgements), row_ids(problem))])
+    seed, weighed = fixed_seed(random_state), _weighed_rows(problem)
+    with_shapes = method == "auto" if shapes is None else shapes
+    contest = Contest(problem.rows(weighed), method, settings, with_shapes, seed)
+    with noting_warnings() as warnings:
+        rounds = split_rounds(contest.problem, check_integer("repeats", repeats, at_least=1), seed)
     splits = [split for folds in rounds for split in folds]
-    jobs = (delayed(_run_split)(problem, method, split, seed) for split in splits)
     report = progress or (lambda done, total: None)
     report(0, len(splits))
-    results, messages = [], {}
-    for predictions, raised in Parallel(n_jobs, return_as="generator")(jobs):
-        results.append(predictions)
-        messages.update(dict.fromkeys(message for message in raised if message not in notes))
+    results = []
+    for result in Parallel(n_jobs, return_as="generator")(map(delayed(contest.run), splits)):
+        results.append(result)
         report(len(results), len(splits))
-    _pass_on(list(messages))
     split_figures = {
-        key: [result[key].figures(problem.task, problem.levels) for result in results]
-        for key in results[0]
+        key: [result.predictions[key].figures(problem.task, problem.levels) for result in results]
+        for key in results[0].predictions
     }
-    held_out = np.concatenate([test for _, test in rounds[0]])
+    test_to_train = sum(len(test) for _, test in splits) / sum(len(train) for train, _ in splits)
+    differences = _differences(problem, split_figures, test_to_train)
+    held_out, facts = np.concatenate([test for _, test in rounds[0]]), results[0].facts
+    pooled = Predictions.pooled([each.predictions["model"] for each in results[: len(rounds[0])]])
+    groups = check_groups(problem.rows(weighed[held_out]).groups, len(held_out))
+    choice = None
+    if with_shapes:
+        main = TASK_FIGURES[problem.task][0]
+        losses = {key: _defined(figures, main) for key, figures in split_figures.items()}
+        choice = ShapeChoice.of(losses, contest.shape, test_to_train)
+    raised = dict.fromkeys(message for result in results for message in result.warnings)
     return Comparison(
         problem,
         method,
-        _design(problem, rounds),
+        contest.shape,
+        design_text(contest.problem, rounds),
         split_figures,
         {key: _means(figures) for key, figures in split_figures.items()},
-        _differences(problem, split_figures, splits),
-        Predictions.pooled([result["model"] for result in results[: len(rounds[0])]]),
-        held_out,
-        (*notes, *_untested_rows(problem, held_out), *_repeated_rows(problem)),
+        differences,
+        choice,
+        Assessment(pooled, problem.task, problem.levels, groups, facts.positive, facts.threshold),
+        weighed[held_out],
+        (*notes, *split_notes(contest.problem, held_out)),
+        (*warnings, *_passed_on([message for message in raised if message not in notes])),
     )
 
 
-def split_rounds(problem: Problem, repeats: int, seed: int) -> list[list[Fold]]:
-    """Rounds of folds, stratified by class or keeping groups whole. No round occurs twice."""
-    y = problem.target.to_numpy()
-    groups = check_groups(problem.groups, len(y))
-    if len(y) < _FEWEST_ROWS:
-        raise InputError(f"A comparison needs at least {_FEWEST_ROWS} rows; there are {len(y)}.")
-    if groups is not None and groups.max() < 2:
-        raise InputError(
-            "A comparison needs at least three groups: one to hold out, and two to tune on."
-        )
-    count = FOLDS if groups is None else min(FOLDS, int(groups.max()) + 1)
-    classify, rounds = problem.task != "regression", {}
-    for round_seed in np.random.default_rng(seed).integers(2**31, size=repeats).tolist():
-        folds = make_folds(count, y, y, classify=classify, groups=groups, seed=round_seed)
-        rounds[frozenset(test.tobytes() for _, test in folds)] = folds
-    return list(rounds.values())
+compare = compare_method
 
 
-def _run_split(
-    problem: Problem, method: str, split: Fold, seed: int
-) -> tuple[dict[str, Predictions], list[str]]:
-    """Every contender's predictions for the held-out rows, and the warnings on the way."""
-    train, test = problem.rows(split[0]), problem.rows(split[1])
-    truth = test.target.to_numpy()
-    with warnings.catch_warnings(record=True) as raised, blas_threads_for(train.features.size):
-        warnings.simplefilter("always")
-        warnings.filterwarnings("ignore", CAPPED)  # the held-out figures show what that costs
-        try:
-            model = fit_method(train, method, random_state=seed)
-        except InputError as error:
-            raise InputError(
-                f"With some rows held out, the rest cannot be fitted. {error}"
-            ) from None
-        results = {"model": Predictions.of(model, test.features, truth)}
-        rows, new_rows = (model.preparation_.transform(part.features) for part in (train, test))
-        for penalty in ("ridge", "l1"):
-            results[penalty] = baseline_predictions(penalty, train, rows, new_rows, truth, seed)
-        warnings.simplefilter("ignore")  # a shuffled control is meant to learn nothing
-        for key, (altered, name) in _controls(train, method, [seed, *split[1][:8]]).items():
-            control = fit_method(altered, name, random_state=seed)
-            results[key] = Predictions.of(control, test.features, truth)
-        results["guess"] = model.guess_.predictions(truth)
-    return results, [str(warning.message) for warning in raised]
+def _weighed_rows(problem: Problem) -> Array:
+    """A row of weight 0 is in no split, since a fold of them would define no figure."""
+    if problem.weights is None:
+        return np.arange(len(problem.target))
+    return np.flatnonzero(problem.weights)
 
 
-def _controls(train: Problem, method: str, seeds: list[int]) -> dict[str, tuple[Problem, str]]:
-    if train.privileged is None or not uses_privileged(method):
-        return {}
-    order = np.random.default_rng(seeds).permutation(len(train.privileged))
-    shuffled = train.privileged.iloc[order].set_axis(train.privileged.index)
-    relative = METHODS[method].without_privileged or method
-    return {
-        "shuffled": (replace(train, privileged=shuffled), method),
-        "unprivileged": (replace(train, privileged=None), relative),
-    }
-
-
-def _pass_on(messages: list[str]) -> None:
-    for message in messages[:_MOST_WARNINGS]:
-        warn(f"In a split: {message}")
+def _passed_on(messages: list[str]) -> tuple[str, ...]:
+    said = [f"In a split: {message}" for message in messages[:_MOST_WARNINGS]]
     if len(messages) > _MOST_WARNINGS:
-        warn(f"The splits gave {counted(len(messages) - _MOST_WARNINGS, 'more warning')}.")
+        said.append(f"The splits gave {counted(len(messages) - _MOST_WARNINGS, 'more warning')}.")
+    for message in said:
+        warn(message)
+    return tuple(said)
 
 
-def _defined(figures: list[Figures], name: str) -> list[float]:
-    return [value for split in figures if (value := split[name]) is not None]
+def _defined(figures: list[Figures], name: str) -> Array:
+    return np.array([value for split in figures if (value := split[name]) is not None])
 
 
 def _means(figures: list[Figures]) -> Figures:
     values = {name: _defined(figures, name) for name in figures[0]}
-    return {name: float(np.mean(found)) if found else None for name, found in values.items()}
+    return {name: float(found.mean()) if len(found) else None for name, found in values.items()}
 
 
 def _differences(
-    problem: Problem, split_figures: dict[str, list[Figures]], splits: list[Fold]
+    problem: Problem, split_figures: dict[str, list[Figures]], test_to_train: float
 ) -> dict[str, dict[str, Difference]]:
-    test_to_train = sum(len(test) for _, test in splits) / sum(len(train) for train, _ in splits)
     differences = {}
     for name in TASK_FIGURES[problem.task]:
         # Whether a figure is defined depends on the split alone, so the values stay paired.
-        values = {key: np.array(_defined(figures, name)) for key, figures in split_figures.items()}
+        values = {key: _defined(figures, name) for key, figures in split_figures.items()}
         own, higher = values.pop("model"), FIGURES[name].higher_is_better
         if len(own) > 1:
             differences[name] = {
@@ -233,32 +274,3 @@ def _differences(
         elif not differences:
             raise InputError("The held-out groups share no class with the other groups.")
     return differences
-
-
-def _design(problem: Problem, rounds: list[list[Fold]]) -> str:
-    count = len(rounds[0])
-    design = f"{count}-fold cross-validation"
-    if len(rounds) > 1:
-        design += f", repeated {len(rounds)} times"
-    if problem.groups is None:
-        return design
-    if problem.groups.nunique() == count:
-        return f"each of the {count} groups in {problem.groups.name!r} held out in turn"
-    return f"{design}, with each group in {problem.groups.name!r} kept whole"
-
-
-def _untested_rows(problem: Problem, held_out: Array) -> list[str]:
-    lone = np.delete(problem.target.to_numpy(), held_out).tolist()
-    if not lone:
-        return []
-    return [f"A class with one row cannot be held out, so no figure covers {listed(lone)}."]
-
-
-def _repeated_rows(problem: Problem) -> list[str]:
-    repeated = int(problem.features.duplicated().sum())
-    if problem.groups is not None or repeated < 0.05 * len(problem.features):
-        return []
-    return [
-        f"{repeated:,} rows repeat an earlier row's columns. If they are copies of one case, "
-        "held-out figures flatter every model; name a group column to keep them together."
-    ]

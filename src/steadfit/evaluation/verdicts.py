@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtrit
 
 from steadfit.numerics.arrays import Array
+from steadfit.validation.jackknife import CONFIDENCE
 from steadfit.wording import joined
 
-CONFIDENCE = 0.95
 Outcome: TypeAlias = Literal["better", "worse", "unclear"]
 
 
@@ -23,17 +23,20 @@ class Difference:
     outcome: Outcome
 
 
-def paired_difference(
-    differences: Array, test_to_train: float, *, higher_is_better: bool
-) -> Difference:
-    """Nadeau and Bengio's corrected t interval.
+def standard_error(differences: Array, test_to_train: float) -> float:
+    """Of the mean over the splits, with Nadeau and Bengio's correction.
 
     Splits share training rows, so their results move together and the usual interval would
     shrink to nothing with enough repeats. The ratio of test to training rows allows for that.
     """
-    count, mean = len(differences), float(np.mean(differences))
-    variance = np.var(differences, ddof=1) * (1 / count + test_to_train)
-    margin = float(stats.t.ppf((1 + CONFIDENCE) / 2, count - 1) * np.sqrt(variance))
+    return float(np.sqrt(np.var(differences, ddof=1) * (1 / len(differences) + test_to_train)))
+
+
+def paired_difference(
+    differences: Array, test_to_train: float, *, higher_is_better: bool
+) -> Difference:
+    reach = float(stdtrit(len(differences) - 1, (1 + CONFIDENCE) / 2))
+    mean, margin = float(np.mean(differences)), reach * standard_error(differences, test_to_train)
     outcome: Outcome = "unclear"
     if abs(mean) > margin:
         outcome = "better" if (mean > 0) == higher_is_better else "worse"
@@ -61,15 +64,15 @@ def baseline_verdict(title: str, figure: str, differences: dict[str, Difference]
     return verdict
 
 
-def privileged_verdict(differences: dict[str, Difference]) -> str:
-    shuffled, without = differences["shuffled"].outcome, differences["unprivileged"].outcome
-    if shuffled == "unclear":
+def control_verdict(what: str, shuffled: Difference, without: Difference) -> str:
+    """On the privileged columns or the judgements."""
+    if shuffled.outcome == "unclear":
         return (
-            "The privileged columns do not clearly beat their shuffled control, so these rows "
-            "give no evidence that they help."
+            f"The {what} do not clearly beat their shuffled control, so these rows give no "
+            "evidence that they help."
         )
-    if shuffled == "worse":
-        return "The privileged columns do harm: the model is better with them shuffled."
-    if without == "better":
-        return "The privileged columns help: they beat both shuffling them and leaving them out."
-    return "The privileged columns beat their shuffled control, but not leaving them out."
+    if shuffled.outcome == "worse":
+        return f"The {what} do harm: the model is better with them shuffled."
+    if without.outcome == "better":
+        return f"The {what} help: they beat both shuffling them and leaving them out."
+    return f"The {what} beat their shuffled control, but not leaving them out."

@@ -1,6 +1,6 @@
 """What a page is made of. Every string here is plain text, which the template escapes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -20,6 +20,14 @@ class Chart:
 
 
 @dataclass(frozen=True)
+class Ranged:
+    """A table's cell whose interval is set small under its value."""
+
+    value: str
+    interval: str
+
+
+@dataclass(frozen=True)
 class Table:
     """The first cell of a row is its heading."""
 
@@ -27,7 +35,7 @@ class Table:
     title: str
     caption: str
     header: list[str]
-    rows: list[list[str]]
+    rows: Sequence[Sequence[str | Ranged]]
     wide: bool = True
     stressed_row: int | None = None
     folded: bool = False  # long, so closed on screen until asked for

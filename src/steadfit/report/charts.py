@@ -3,16 +3,13 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from sklearn.calibration import calibration_curve
 
 from steadfit.evaluation.comparison import Comparison
-from steadfit.numerics.arrays import Array
 from steadfit.report import drawing
 from steadfit.report.drawing import BLUE, GREY, ORANGE
 from steadfit.validation.scoring import FIGURES, Predictions
 
 MOST_POINTS = 1000
-_ROWS_A_BIN = 30
 
 
 def draw_differences(ax: Axes, comparison: Comparison) -> None:
@@ -35,35 +32,10 @@ def draw_differences(ax: Axes, comparison: Comparison) -> None:
     ax.set_xlabel(f"{FIGURES[comparison.main_figure].title}: the model's minus the other's")
 
 
-def claims(predictions: Predictions) -> tuple[Array, Array]:
-    """Stated chances and whether they came true: of the second class of two, else of each."""
-    assert predictions.classes is not None
-    classes = predictions.classes.tolist()
-    judged = classes[1:] if len(classes) == 2 else classes
-    truth = predictions.truth.astype(object)
-    stated = np.concatenate([predictions.chance_of(label) for label in judged])
-    return np.clip(stated, 0, 1), np.concatenate([truth == label for label in judged])
-
-
-def draw_calibration(ax: Axes, predictions: Predictions) -> None:
-    stated, happened = claims(predictions)
-    n_bins = int(np.clip(len(predictions.truth) // _ROWS_A_BIN, 3, 10))
-    observed, claimed = calibration_curve(happened, stated, pos_label=True, n_bins=n_bins)
-    bins = np.searchsorted(np.linspace(0, 1, n_bins + 1)[1:-1], stated)
-    counts = np.unique(bins, return_counts=True)[1]
-    ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=(0, (4, 3)))
-    ax.scatter(claimed, observed, s=12 + 240 * counts / counts.max(), color=BLUE, alpha=0.8, lw=0)
-    ax.set(xlim=(-0.05, 1.05), ylim=(-0.06, 1.06))
-    ax.set(xlabel="Chance that the model stated", ylabel="How often it came true")
-    ax.xaxis.set_major_formatter(drawing.percentages())
-    ax.yaxis.set_major_formatter(drawing.percentages())
-
-
 def draw_predicted(ax: Axes, predictions: Predictions) -> None:
     shown = np.random.default_rng(0).permutation(len(predictions.truth))[:MOST_POINTS]
     predicted, truth = predictions.predicted[shown], predictions.truth[shown]
-    ends = [min(predicted.min(), truth.min()), max(predicted.max(), truth.max())]
-    ax.plot(ends, ends, color=GREY, linewidth=0.8, linestyle=(0, (4, 3)))
+    drawing.diagonal(ax, min(predicted.min(), truth.min()), max(predicted.max(), truth.max()))
     ax.plot(predicted, truth, "o", color=BLUE, alpha=0.35, markersize=4, markeredgewidth=0)
     ax.set(xlabel="Predicted", ylabel="Actual")
 

@@ -68,6 +68,10 @@ def mark_radius(ax: Axes, radius: float, label: str) -> None:
     )
 
 
+def diagonal(ax: Axes, low: float, high: float) -> None:
+    ax.plot([low, high], [low, high], color=GREY, linewidth=0.8, linestyle=(0, (4, 3)))
+
+
 def plain_numbers() -> FuncFormatter:
     return FuncFormatter(lambda value, _: f"{value:g}")
 

@@ -1,61 +1,49 @@
 """The sections on how a model did on rows that it had not seen."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from sklearn.metrics import confusion_matrix
 
+from steadfit.evaluation.assessment import DECISIONS, Assessment
+from steadfit.evaluation.breakdown import Part
 from steadfit.evaluation.comparison import Comparison
 from steadfit.evaluation.evaluation import Evaluation
-from steadfit.evaluation.verdicts import CONFIDENCE
+from steadfit.evaluation.shape_choice import ShapeChoice
 from steadfit.preparation.tasks import Problem
 from steadfit.report import charts
-from steadfit.report.blocks import Block, Confusion, Section, Table, chart
-from steadfit.validation.scoring import FIGURES, TASK_FIGURES, Figures, Predictions, positions
-from steadfit.wording import class_name, counted
+from steadfit.report.blocks import Block, Confusion, Ranged, Section, Table, chart
+from steadfit.report.figure_tables import explained, figure_table, parts_table, ranged
+from steadfit.validation.jackknife import CONFIDENCE
+from steadfit.validation.scoring import (
+    FIGURES,
+    TASK_FIGURES,
+    Figures,
+    Predictions,
+    figure_titles,
+    positions,
+)
+from steadfit.wording import counted
 
 Results = Comparison | Evaluation
 _LARGEST_GRID, _LARGEST_HALF_GRID, _MOST_LISTED = 14, 7, 10
+_SHAPE_TITLES = {
+    "linear": "Linear: a coefficient for each column",
+    "curves": "Curves: a curve for each column",
+    "flexible": "Flexible: curves and interactions",
+    "trees": "Boosted trees, as a yardstick",
+}
 
 
 def results_section(results: Results) -> Section:
-    names = TASK_FIGURES[results.problem.task]
-    table = Table(
-        "Held-out results" if isinstance(results, Comparison) else "Results on this table",
-        " ".join(_explained(name) for name in names),
-        ["", *(FIGURES[name].title for name in names)],
-        [[title, *_formatted(results.figures[key])] for key, title in results.titles.items()],
-        stressed_row=0,
-    )
-    blocks: list[Block] = [table]
-    if isinstance(results, Evaluation):
-        rows = counted(len(results.problem.target), "row")
-        text = (
-            f"The saved model was applied, unchanged, to {rows}. The figures are a fair test only "
-            "if it was not trained on them."
-        )
-    else:
-        text = (
-            f"Each figure is an average over sets of held-out rows ({results.design}). "
-            "Ridge and L1 are the standard linear models; they got the same prepared columns and "
-            "were tuned inside each training set."
-        )
-        blocks.append(
-            chart(
-                "Is the difference real?",
-                f"Each line is a {CONFIDENCE:.0%} interval, widened because the training sets "
-                "overlap. Where it crosses zero, these rows cannot tell the two apart.",
-                partial(charts.draw_differences, comparison=results),
-                wide=True,
-                rows=len(results.figures),
-            )
-        )
+    text, blocks = _compared(results) if isinstance(results, Comparison) else _evaluated(results)
     return Section("results", "How well does it predict?", text, blocks)
 
 
 def mistakes_section(results: Results) -> Section:
-    problem, predictions = results.problem, results.predictions
+    problem, predictions, assessment = results.problem, results.predictions, results.assessment
     if problem.task == "regression":
         text, blocks = _misses(predictions)
     else:
@@ -63,9 +51,12 @@ def mistakes_section(results: Results) -> Section:
         text = f"The model got {wrong:,} of {counted(len(predictions.truth), 'row')} wrong."
         if problem.levels is not None and len(problem.levels) > 2 and wrong:
             text += f" Of those, {_near_misses(predictions, problem.levels):,} missed by one level."
-        confusion = [_confusion(predictions, problem)] if wrong else []
-        beside = any(not block.wide for block in confusion)
-        blocks = [*confusion, _calibration(predictions, wide=not beside)]
+        blocks = [_confusion(predictions, problem)] if wrong else []
+        if problem.task == "binary":
+            text += f" {assessment.decision_rule}"
+            blocks.append(figure_table("Its decisions", assessment.estimates, DECISIONS))
+        else:
+            blocks.append(_by_class(assessment))
     if isinstance(results, Comparison):
         text += " Each row was predicted once, by a model trained without it."
         if problem.groups is not None:
@@ -73,10 +64,67 @@ def mistakes_section(results: Results) -> Section:
     return Section("mistakes", "Where does it go wrong?", text, blocks)
 
 
-def _explained(name: str) -> str:
-    figure = FIGURES[name]
-    better = "higher" if figure.higher_is_better else "lower"
-    return f"{figure.title} is {figure.meaning} ({better} is better)."
+def _evaluated(evaluation: Evaluation) -> tuple[str, list[Block]]:
+    problem = evaluation.problem
+    names = TASK_FIGURES[problem.task]
+    rows: list[list[str | Ranged]] = [
+        [title, *ranged(evaluation.estimates[key], names)]
+        for key, title in evaluation.titles.items()
+    ]
+    units = "rows" if problem.groups is None else f"whole groups of {problem.groups.name!r}"
+    text = (
+        f"The model was applied, unchanged, to {counted(len(problem.target), 'row')}. The figures "
+        f"are a fair test only if it was not trained on them. Under each is its {CONFIDENCE:.0%} "
+        f"interval, from resampling {units}. {evaluation.legend}"
+    )
+    header = ["", *figure_titles(names)]
+    return text, [Table("Results on this table", explained(names), header, rows, stressed_row=0)]
+
+
+def _compared(comparison: Comparison) -> tuple[str, list[Block]]:
+    names = TASK_FIGURES[comparison.problem.task]
+    rows = [[title, *_formatted(comparison.figures[k])] for k, title in comparison.titles.items()]
+    header = ["", *figure_titles(names)]
+    blocks: list[Block] = [
+        Table("Held-out results", explained(names), header, rows, stressed_row=0),
+        chart(
+            "Is the difference real?",
+            f"Each line is a {CONFIDENCE:.0%} interval, widened because the training sets "
+            "overlap. Where it crosses zero, these rows cannot tell the two apart.",
+            partial(charts.draw_differences, comparison=comparison),
+            wide=True,
+            rows=len(comparison.figures),
+        ),
+    ]
+    if comparison.shape_choice is not None:
+        blocks.append(_shapes(comparison.shape_choice, comparison.main_figure))
+    text = (
+        f"Each figure is an average over sets of held-out rows ({comparison.design}). Ridge and "
+        "L1 are the standard linear models. Every baseline got the linear model's prepared "
+        "columns, and was tuned inside each training set."
+    )
+    return text, blocks
+
+
+def _shapes(choice: ShapeChoice, main: str) -> Table:
+    def change(difference: float) -> str:
+        return FIGURES["accuracy"].format(choice.share(difference), signed=True)
+
+    rows = []
+    for key, loss in choice.losses.items():
+        gap = choice.gaps.get(key)
+        against = (
+            [change(gap.mean), f"{change(gap.low)} to {change(gap.high)}"] if gap else [""] * 2
+        )
+        rows.append([_SHAPE_TITLES[key], FIGURES[main].format(loss), *against])
+    return Table(
+        "What would another shape gain?",
+        "Below zero is a gain. The marked shape is the simplest whose loss is within one standard "
+        "error, or 1%, of the best shape's.",
+        ["", FIGURES[main].title, "Against linear", f"{CONFIDENCE:.0%} interval"],
+        rows,
+        stressed_row=list(choice.losses).index(choice.simplest),
+    )
 
 
 def _formatted(figures: Figures) -> list[str]:
@@ -136,19 +184,16 @@ def _confusion(predictions: Predictions, problem: Problem) -> Block:
     )
 
 
-def _calibration(predictions: Predictions, *, wide: bool) -> Block:
-    assert predictions.classes is not None
-    classes = predictions.classes.tolist()
-    chances = (
-        f"the chance of {class_name(classes[1])}" if len(classes) == 2 else "each class's chance"
-    )
-    return chart(
-        "Can its probabilities be trusted?",
-        f"Predictions are gathered by {chances}. Honest probabilities lie on the dashed line. "
-        "Small dots hold few predictions and stray more by chance.",
-        partial(charts.draw_calibration, predictions=predictions),
-        wide=wide,
-    )
+def _by_class(assessment: Assessment) -> Table:
+    counts = np.bincount(assessment.known.predictions.codes, minlength=len(assessment.classes))
+    parts = [
+        Part(str(label), counts[assessment.classes.index(label)], estimates)
+        for label, estimates in assessment.by_class.items()
+    ]
+    names = list(parts[0].estimates)
+    caption = f"With {CONFIDENCE:.0%} intervals. {explained(DECISIONS)}"
+    table = parts_table("Each class against the rest", caption, "Class", parts, names)
+    return replace(table, folded=len(parts) > _LARGEST_HALF_GRID)
 
 
 def _by_group(comparison: Comparison) -> Table:
@@ -164,6 +209,6 @@ def _by_group(comparison: Comparison) -> Table:
     return Table(
         "Results by group",
         f"The {_MOST_LISTED} hardest of {len(scored):,} groups." if cut else "The hardest first.",
-        [str(problem.groups.name), "Rows", *(FIGURES[name].title for name in scored[0][2])],
+        [str(problem.groups.name), "Rows", *figure_titles(scored[0][2])],
         [[str(group), f"{n:,}", *_formatted(found)] for group, n, found in scored[:_MOST_LISTED]],
     )

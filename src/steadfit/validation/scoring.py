@@ -1,5 +1,6 @@
 """Predictions for rows that a model has not seen, and the figures that judge them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -159,10 +160,10 @@ class Predictions:
         return type(self)(self.truth[rows], self.predicted[rows], self.classes, *optional)
 
     def decided(self, positive: object, threshold: float) -> Self:
-        """Of two classes, `positive` is predicted from that probability upwards."""
+        """Of two classes, `positive` is predicted above that probability."""
         assert self.classes is not None
         place = self.classes.tolist().index(positive)
-        chosen = np.where(self.chance_of(positive) >= threshold, place, 1 - place)
+        chosen = np.where(self.chance_of(positive) > threshold, place, 1 - place)
         return replace(self, predicted=self.classes[chosen])
 
     def chance_of(self, label: object) -> Array:
@@ -235,6 +236,10 @@ class Guess:
     def predictions(self, truth: Array, weights: Array | None = None) -> Predictions:
         shares = None if self.shares is None else np.tile(self.shares, (len(truth), 1))
         return Predictions(truth, np.full(len(truth), self.value), self.classes, shares, weights)
+
+
+def figure_titles(names: Iterable[str]) -> list[str]:
+    return [FIGURES[name].title for name in names]
 
 
 def positions(labels: Array, known: list[Any]) -> Array:

@@ -1,0 +1,61 @@
+"""A caller's table, and the arguments that either name one of its columns or give one."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+from scipy.sparse import issparse
+
+from steadfit.errors import InputError
+from steadfit.tables.names import require_column
+from steadfit.validation.checks import as_input_error, check_groups
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    """A pandas, Polars or Arrow table, or an array, whose columns are then numbered."""
+    if issparse(X) or not (types.is_list_like(X) or hasattr(X, "to_pandas")):
+        raise InputError(f"X must be a data frame or a dense array; got a {type(X).__name__}.")
+    with as_input_error("X: "):
+        return X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X)
+
+
+def is_name(given: Any) -> bool:
+    return given is not None and not types.is_list_like(given)
+
+
+def column(frame: pd.DataFrame, given: Any, argument: str) -> pd.Series:
+    """The column that `given` names; or `given` itself, matched to the rows by position."""
+    if is_name(given):
+        require_column(given, frame.columns, argument)
+        return frame[given]
+    if getattr(given, "ndim", 1) != 1:
+        if np.shape(given)[1:] != (1,):
+            raise InputError(f"{argument} must be one column; got shape {np.shape(given)}.")
+        given = as_frame(given).iloc[:, 0]
+    values = pd.Series(given.to_pandas() if hasattr(given, "to_pandas") else given)
+    if len(values) != len(frame):
+        raise InputError(f"{argument} has {len(values):,} values, but X has {len(frame):,} rows.")
+    name: Hashable = argument if values.name in (None, "") else values.name
+    return values.set_axis(frame.index).rename(name)
+
+
+def columns(frame: pd.DataFrame, given: Any, argument: str) -> list[pd.Series]:
+    """Like `column`, but a list of names, or a frame, gives several."""
+    if given is None:
+        return []
+    if getattr(given, "ndim", 1) == 2:
+        return [column(frame, values, argument) for _, values in as_frame(given).items()]
+    if isinstance(given, list | tuple) and (
+        len(given) != len(frame) or isinstance(next(iter(given), None), pd.Series)
+    ):
+        return [column(frame, each, argument) for each in given]
+    return [column(frame, given, argument)]
+
+
+def checked_groups(groups: pd.Series) -> pd.Series:
+    check_groups(groups, len(groups))
+    if groups.nunique() < 2:
+        raise InputError(f"The groups ({groups.name!r}) have one value; at least two are needed.")
+    return groups

@@ -1,0 +1,59 @@
+"""Boosted trees as a baseline, set up and tuned for a small table.
+
+scikit-learn's defaults, 100 trees of 31 leaves with no early stop, overfit a few hundred rows so
+badly that beating them would show nothing.
+"""
+
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+from steadfit.evaluation.baseline_rows import BaselineRows
+from steadfit.numerics.arrays import Array
+from steadfit.validation.scoring import SMALLEST_PROBABILITY
+
+_FOLDS = 3
+_MOST_TUNING_ROWS = 5000  # with more held out, one fold tunes as well as three
+
+
+def tree_forecast(rows: BaselineRows, X_new: Array) -> Array:
+    """Values, or each class's probability. The size and the number of the trees are tuned."""
+    n_rows, folds = len(rows.y), rows.folds(_FOLDS)
+    folds = folds[:1] if n_rows > _FOLDS * _MOST_TUNING_ROWS else folds
+    folds = [(train, test) for train, test in folds if len(test) and np.ptp(rows.y[train])]
+    most_trees = int(np.clip(n_rows // 5, 60, 300))
+    sizes = (3, int(np.clip(n_rows // 50, 8, 31)))
+    losses = np.zeros((len(sizes), most_trees))
+    for place, leaves in enumerate(sizes):
+        for train, test in folds:
+            losses[place] += _staged_losses(_fitted(rows, train, leaves, most_trees), rows, test)
+    place, last = divmod(int(losses.argmin()), most_trees)
+    model = _fitted(rows, np.arange(n_rows), sizes[place], last + 1)
+    return np.asarray(model.predict(X_new) if rows.labels is None else model.predict_proba(X_new))
+
+
+def _fitted(rows: BaselineRows, train: Array, leaves: int, n_trees: int) -> Any:
+    kind = HistGradientBoostingRegressor if rows.labels is None else HistGradientBoostingClassifier
+    model = kind(
+        learning_rate=0.15,
+        max_iter=n_trees,
+        max_leaf_nodes=leaves,
+        min_samples_leaf=int(np.clip(len(rows.y) // 100, 5, 20)),
+        l2_regularization=1.0,
+        max_features=0.5,
+        early_stopping=False,
+        random_state=rows.seed,
+    )
+    weights = rows.weights[train]  # equal ones are left out, since weights make binning slow
+    return model.fit(rows.X[train], rows.y[train], weights if np.ptp(weights) else None)
+
+
+def _staged_losses(model: Any, rows: BaselineRows, test: Array) -> Array:
+    """The held-out loss after each tree."""
+    X, y, weights = rows.X[test], rows.y[test], rows.weights[test]
+    if rows.labels is None:
+        return np.array([weights @ (stage - y) ** 2 for stage in model.staged_predict(X)])
+    own = np.arange(len(y)), np.searchsorted(model.classes_, y)
+    stages = model.staged_predict_proba(X)
+    return np.array([-weights @ np.log(stage[own] + SMALLEST_PROBABILITY) for stage in stages])

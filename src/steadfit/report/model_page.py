@@ -1,0 +1,171 @@
+"""The report on a model: how it did on held-out or new rows, and what is inside it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, overload
+
+from steadfit.auto.methods import METHODS
+from steadfit.errors import InputError
+from steadfit.evaluation.comparison import Comparison
+from steadfit.evaluation.evaluation import Evaluation, evaluate
+from steadfit.evaluation.facts import ModelFacts
+from steadfit.report.blocks import Block, LeftOut, Notes, Section
+from steadfit.report.model_sections import model_sections
+from steadfit.report.page import Page, Tile
+from steadfit.report.result_sections import Results, mistakes_section, results_section
+from steadfit.report.validation_sections import validation_sections
+from steadfit.tables.atomic import check_writable
+from steadfit.tables.sources import PathLike
+from steadfit.validation.jackknife import CONFIDENCE
+from steadfit.validation.scoring import FIGURES, TASK_FIGURES
+from steadfit.wording import counted, listed
+
+_TILE_RIVALS = {"ridge": "ridge", "l1": "L1", "trees": "trees"}
+_TILE_CONSTANTS = {"guess": "training's guess", "constant": "best constant here"}
+_SHAPES = {
+    "curves": "A robust model that adds up one curve for each column",
+    "flexible": "A robust model that adds up a curve for each column, and a term for interactions",
+}
+
+
+@overload
+def write_report(model: Any, results: Results, path: PathLike, /) -> None: ...
+@overload
+def write_report(model: Any, results: Results, /, *, path: PathLike) -> None: ...
+@overload
+def write_report(model: Any, X: Any, y: Any, path: PathLike, **options: Any) -> None: ...
+def write_report(
+    model: Any, X: Any, y: Any = None, path: PathLike | None = None, **options: Any
+) -> None:
+    """Write the report: one HTML page that needs no other file, no script and no network.
+
+    `write_report(model, X, y, path)` scores the model on new rows, and takes the options of
+    `evaluate`. `write_report(model, results, path)` takes what `evaluate` or `compare` returned;
+    use a comparison to report on the training rows, as `steadfit fit --report` does.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import pandas as pd
+    >>> from steadfit import AutoClassifier, write_report
+    >>> table = pd.DataFrame({"dose": range(40), "ill": [0] * 17 + [1, 0] * 3 + [1] * 17})
+    >>> model = AutoClassifier().fit(table[["dose"]][:30], table["ill"][:30])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_report(model, table[10:], "ill", path := pathlib.Path(folder, "report.html"))
+    ...     "Predicting ill" in path.read_text(encoding="utf-8")
+    True
+    """
+    given = X if isinstance(X, Comparison | Evaluation) else None
+    if given is not None:
+        if options or (y is not None and path is not None):
+            raise InputError(
+                "With results, only a path is taken: write_report(model, results, path)."
+            )
+        path = y if path is None else path
+    if path is None:
+        raise InputError("The report needs a path: write_report(model, X, y, 'report.html').")
+    check_writable(path)
+    model_page(model, given or evaluate(model, X, y, **options)).write(path)
+
+
+def model_page(
+    model: Any, results: Results, *, source: str = "", notes: Sequence[str] = ()
+) -> Page:
+    """`source` names the table, and `notes` say how it was read."""
+    facts = ModelFacts.of(model)
+    if isinstance(results, Comparison):
+        _check_compared(facts, results)
+    doubts = results.notes if isinstance(results, Evaluation) else []
+    return Page(
+        "Predicting",
+        str(results.problem.target.name),
+        _lede(model, facts),
+        _tiles(results),
+        [*results.findings, *doubts],
+        list(_parts(model, results, notes)),
+        source=source,
+        method=facts.method,
+    )
+
+
+def _check_compared(facts: ModelFacts, comparison: Comparison) -> None:
+    """Else the page would give one model another's figures."""
+    decision = comparison.assessment
+    pairs = {
+        "task": (facts.task, comparison.problem.task),
+        "method": (facts.method, comparison.method),
+        "shape": (facts.shape, comparison.shape),
+        "positive class": (facts.positive, decision.positive),
+        "threshold": (facts.threshold, decision.threshold),
+    }
+    for name, (own, compared) in pairs.items():
+        if own != compared:
+            raise InputError(
+                f"The model's {name} is {own!r}, but the comparison's is {compared!r}. Give "
+                "compare the model's settings."
+            )
+
+
+def _parts(model: Any, results: Results, notes: Sequence[str]) -> Iterator[Section | LeftOut]:
+    if isinstance(results, Evaluation):
+        reason = "They need the training rows, which a model does not hold."
+        yield LeftOut("Ridge and L1 baselines", reason)
+    yield results_section(results)
+    yield mistakes_section(results)
+    yield from validation_sections(results)
+    if hasattr(model, "preparation_"):
+        yield from model_sections(model, results)
+    else:
+        reason = "They are shown for Auto models, and for those that `steadfit fit` saves."
+        yield LeftOut("Effects, metric, radius and worst case", reason)
+    if blocks := _data_notes(model, results, notes):
+        text = (
+            "Every step that prepares the columns is learned from the training rows alone, and "
+            "repeated unchanged on new rows."
+        )
+        yield Section("data", "What was done to the data?", text, blocks)
+
+
+def _lede(model: Any, facts: ModelFacts) -> str:
+    kind = METHODS[facts.method].summary if facts.method in METHODS else f"A {facts.method}"
+    lede = f"{_SHAPES.get(facts.shape or '', kind)}."
+    if not hasattr(model, "preparation_"):
+        return lede
+    trained = f"was trained on {counted(facts.n_rows, 'row')} and " if facts.n_rows else ""
+    return f"{lede} It {trained}reads {counted(len(model.preparation_.columns_), 'column')}."
+
+
+def _tiles(results: Results) -> list[Tile]:
+    compared, figures, tiles = isinstance(results, Comparison), results.figures, []
+    rivals = _TILE_RIVALS if compared else _TILE_CONSTANTS
+    for name in TASK_FIGURES[results.problem.task]:
+        figure = FIGURES[name]
+        others = [
+            f"{title} {figure.format(figures[key][name])}"
+            for key, title in rivals.items()
+            if key in figures
+        ]
+        interval = "" if compared else figure.interval(results.assessment.estimates[name])
+        tiles.append(
+            Tile(
+                figure.title,
+                figure.format(figures["model"][name]),
+                (" · " if compared else "\n").join(others),
+                interval and f"{CONFIDENCE:.0%} interval {interval}",
+            )
+        )
+    return tiles
+
+
+def _data_notes(model: Any, results: Results, reading: Sequence[str]) -> list[Block]:
+    table, training = list(reading), list(getattr(model, "notes_", []))
+    if isinstance(results, Comparison):  # an evaluation's notes already lead the page
+        table += [note for note in results.notes if note not in training]
+    if privileged := getattr(model, "privileged_names_", None):
+        training.append(
+            f"The privileged columns ({listed(privileged)}) were used in training only. "
+            "Prediction does not need them."
+        )
+    if (group := getattr(model, "group_name_", None)) is not None:
+        training.append(f"{group!r} names the groups; it is not used to predict.")
+    titled = {"This table": table, "The model": training}
+    return [Notes(title, lines) for title, lines in titled.items() if lines]

@@ -1,0 +1,41 @@
+import json
+
+import pytest
+
+import steadfit as sf
+from steadfit.evaluation.evaluation import evaluate
+
+
+def test_the_command_gives_what_the_function_does(trained, run):
+    trained = trained.assign(ward=list("abcdef") * 10, mass=[1, 2, 3] * 20)
+    trained.to_csv("new.csv", index=False)
+    line = "evaluate m new.csv --group ward --by stage --by DOSE --weight mass --positive ill"
+    document = json.loads(run(f"{line} --threshold 0.3 --json").out)
+    options = {"groups": "ward", "by": ["stage", "dose"], "sample_weight": "mass"}
+    result = evaluate(sf.load("m"), trained, positive="ill", threshold=0.3, **options)
+    expected = json.loads(json.dumps(result.to_dict()))
+    for key in ("figures", "intervals", "breakdown", "positive", "threshold", "groups"):
+        assert document[key] == expected[key]
+    assert "use --by ward" in document["notes"][-1]
+    assert "over the 6 groups in 'ward'" in run(line).out
+    assert "Did you mean 'ward'" in run("evaluate m new.csv --by word", status=2).err
+
+
+def test_a_warning_reaches_the_terminal_once_and_the_json(trained, run):
+    trained.assign(weight=1000 * trained["weight"]).to_csv("grams.csv", index=False)
+    ran = run("evaluate m grams.csv --json")
+    assert ran.err.count("were capped") == 1
+    assert any("were capped" in note for note in json.loads(ran.out)["notes"])
+
+
+@pytest.mark.parametrize("kind", ["auto", "named", "unnamed"])
+def test_a_model_that_was_saved_from_python_needs_only_the_target(clinic, run, kind):
+    X, y = clinic[["dose", "weight"]], clinic["outcome"].to_numpy()
+    model = sf.AutoClassifier() if kind == "auto" else sf.WassersteinClassifier(radius=0.1)
+    X = X.to_numpy() if kind == "unnamed" else X
+    sf.save(model.fit(X, y), "m")
+    clinic[["dose", "weight", "outcome"]].to_csv("new.csv", index=False, header=kind != "unnamed")
+    assert "--target COL" in run("evaluate m new.csv", status=2).err
+    figures = json.loads(run("evaluate m new.csv --target 3 --json").out)["figures"]
+    assert figures["model"]["accuracy"] == model.score(X, y)
+    assert ("guess" in figures) == (kind == "auto")
