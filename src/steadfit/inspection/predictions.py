@@ -4,16 +4,49 @@ from typing import Any
 
 import pandas as pd
 
+from steadfit.auto.intervals import outcome_intervals, probability_intervals
 from steadfit.certificates.view import ModelView
+from steadfit.inspection.explanations import reasons
+from steadfit.numerics.arrays import Array
+from steadfit.validation.checks import check_number
+from steadfit.wording import option
 
 
-def prediction_frame(model: Any, frame: pd.DataFrame) -> pd.DataFrame:
+def prediction_frame(
+    model: Any, frame: pd.DataFrame, *, explain: int | None = None, interval: float | None = None
+) -> pd.DataFrame:
+    """`explain` is a number of reasons, and `interval` a confidence. Rows do not affect others."""
     view = ModelView.of(model)
     X = frame if hasattr(view.first, "feature_names_in_") else frame.to_numpy()
     columns = {"prediction": model.predict(X)}
     if hasattr(model, "predict_proba"):
-        chances = dict(zip(model.classes_.tolist(), model.predict_proba(X).T, strict=True))
-        # Ordered classes are easier to read from lowest to highest.
-        levels = getattr(view.final, "levels_", model.classes_).tolist()
-        columns |= {f"probability_{level}": chances[level] for level in levels if level in chances}
+        chances = model.predict_proba(X)
+        columns |= {probability_name(label): chances[:, at] for label, at in _classes(model)}
+    if interval is not None:
+        columns |= _intervals(model, X, interval)
+    if explain is not None:
+        columns |= reasons(model, X, explain)
     return pd.DataFrame(columns)
+
+
+def probability_name(label: Any) -> str:
+    return f"probability_{label}"
+
+
+def _classes(model: Any) -> list[tuple[Any, int]]:
+    """Each with its place in `classes_`. Ordered ones are easier to read from lowest to highest."""
+    places = {label: place for place, label in enumerate(model.classes_.tolist())}
+    levels = getattr(ModelView.of(model).final, "levels_", model.classes_).tolist()
+    return [(level, places[level]) for level in levels if level in places]
+
+
+def _intervals(model: Any, X: Any, confidence: float) -> dict[str, Array]:
+    check_number(option("interval"), confidence, above=0, below=1)
+    if not hasattr(model, "classes_"):
+        return dict(zip(["low", "high"], outcome_intervals(model, X, confidence).T, strict=True))
+    ends = probability_intervals(model, X, confidence)
+    return {
+        f"{end}_{label}": ends[:, at, side]
+        for label, at in _classes(model)
+        for side, end in enumerate(["low", "high"])
+    }

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from numpy.typing import ArrayLike
 from sklearn.base import is_regressor
@@ -15,6 +16,7 @@ from steadfit.errors import InputError
 from steadfit.report import drawing
 from steadfit.report.drawing import BLUE, GREY, ORANGE
 from steadfit.report.inspection import ChartedModel, telling_radii
+from steadfit.report.labels import LINE_COLOURS, name_columns, name_lines
 from steadfit.validation.checks import check_choice, check_integer
 
 _DIVERGING = LinearSegmentedColormap.from_list("effect", [ORANGE, "white", BLUE])
@@ -66,6 +68,7 @@ class CoefficientDisplay(_Display):
     ) -> Self:
         """Plot a fitted linear model, Auto model or pipeline; `X` gives the columns' spreads."""
         fitted = ChartedModel(estimator)
+        fitted.refuse_shapes("A chart of coefficients")
         display = cls(
             effects=fitted.effects(fitted.spreads(X)),
             feature_names=fitted.names(),
@@ -97,15 +100,7 @@ class CoefficientDisplay(_Display):
             *edges, effects[scores].T, cmap=_DIVERGING, vmin=-limit, vmax=limit, edgecolors="white"
         )
         names = [drawing.short_name(self.score_names[score], 18) for score in scores]
-        slanted = len(names) * max(map(len, names)) > 60
-        ax.set_xticks(
-            range(len(names)),
-            names,
-            parse_math=False,
-            rotation=40 if slanted else 0,
-            rotation_mode="anchor",
-            ha="right" if slanted else "center",
-        )
+        name_columns(ax, names, room=60)
         ax.grid(visible=False)
         cut = len(scores) < len(effects)
         ax.set_xlabel(f"The {len(scores)} classes with the largest effects" if cut else "Class")
@@ -146,6 +141,7 @@ class MetricDisplay(_Display):
     ) -> Self:
         """Plot a fitted learner, or a model that has a metric; `X` gives the columns' spreads."""
         fitted = ChartedModel(estimator)
+        fitted.refuse_shapes("A chart of the metric")
         display = cls(costs=fitted.costs(fitted.spreads(X)), feature_names=fitted.names())
         return display.plot(ax, max_columns=max_columns)
 
@@ -173,6 +169,8 @@ class RadiusPathDisplay(_Display):
     coefficients : array of shape (n_radii, n_scores, n_columns)
     radius : float
         The radius that was chosen.
+    line_names : list of str, optional
+        The name of each coefficient, score by score.
 
     Attributes
     ----------
@@ -189,11 +187,18 @@ class RadiusPathDisplay(_Display):
     """
 
     def __init__(
-        self, *, radii: ArrayLike, held_out_loss: ArrayLike, coefficients: ArrayLike, radius: float
+        self,
+        *,
+        radii: ArrayLike,
+        held_out_loss: ArrayLike,
+        coefficients: ArrayLike,
+        radius: float,
+        line_names: Sequence[str] | None = None,
     ) -> None:
         self.radii = np.asarray(radii)
         self.held_out_loss = np.asarray(held_out_loss)
         self.coefficients = np.asarray(coefficients)
+        self.line_names = line_names
         self.radius = radius
 
     @classmethod
@@ -212,13 +217,14 @@ class RadiusPathDisplay(_Display):
             held_out_loss=path.held_out_loss,
             coefficients=path.coefficients,
             radius=fitted.model.radius_,
+            line_names=fitted.coefficient_names(np.shape(path.coefficients)),
         )
         return display.plot(ax, kind=kind)
 
     def plot(
         self, ax: Axes | None = None, *, kind: Literal["loss", "coefficients"] = "loss"
     ) -> Self:
-        """Draw the held-out loss, or the 40 coefficients that grow largest."""
+        """Draw the held-out loss, or the 40 coefficients that grow largest, naming the first 5."""
         check_choice("kind", kind, ("loss", "coefficients"))
         ax, positive = self._start(ax), self.radii > 0
         if kind == "loss":
@@ -227,7 +233,9 @@ class RadiusPathDisplay(_Display):
         else:
             lines = self.coefficients.reshape(len(self.radii), -1)[positive]
             shown = drawing.largest(np.abs(lines).max(axis=0, initial=0.0), 40)
-            ax.plot(self.radii[positive], lines[:, shown], color=BLUE, alpha=0.5, linewidth=1)
+            drawn = ax.plot(self.radii[positive], lines[:, shown], color=GREY, alpha=0.35, lw=1)
+            if self.line_names is not None:
+                _stress_lines(ax, drawn, [self.line_names[line] for line in shown])
             ax.axhline(0, color=GREY, linewidth=0.8)
             ax.set_ylabel("Coefficient")
         if positive.any():
@@ -240,6 +248,13 @@ class RadiusPathDisplay(_Display):
             drawing.mark_radius(ax, self.radius, "chosen:")
         ax.set_xlabel("Radius")
         return self
+
+
+def _stress_lines(ax: Axes, lines: list[Line2D], names: list[str]) -> None:
+    for line, colour in zip(lines, LINE_COLOURS, strict=False):
+        line.set(color=colour, alpha=1.0, linewidth=1.6, zorder=3)
+    count = len(LINE_COLOURS)
+    name_lines(ax, lines[:count], names[:count])
 
 
 class CertificateDisplay(_Display):

@@ -27,9 +27,26 @@ class ChartedModel:
             raise InputError(f"This {type(self.model).__name__} has no {meaning} to show.")
         return value
 
+    def refuse_shapes(self, chart: str) -> None:
+        if getattr(self.view.prepared, "basis_", None) is not None:
+            raise InputError(
+                f"{chart} needs a linear model, and in this one each column has a curve. "
+                "CurveDisplay and EffectDisplay show what the columns do."
+            )
+
     def names(self) -> list[str]:
         numbered = [f"x{column}" for column in range(self.model.n_features_in_)]
         return self.view.feature_names() or numbered
+
+    def coefficient_names(self, shape: tuple[int, ...]) -> list[str]:
+        """Those of a path of this shape, score by score."""
+        names = self.names()
+        if getattr(self.model, "kernel_map_", None) is not None:
+            names = [f"kernel {place + 1}" for place in range(shape[-1])]
+        scores = self.score_names()
+        return [
+            f"{name} ({score})" if len(scores) > 1 else name for score in scores for name in names
+        ]
 
     def spreads(self, X: Any) -> Array:
         prepared = self.view.design_matrix(X)

@@ -1,44 +1,57 @@
-"""The sections on the fitted model: its coefficients, metric, radius and certificate."""
+"""The sections on the fitted model: its effects, formula, metric, radius and certificate."""
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
+from sklearn.base import is_regressor
 
-from steadfit.auto.table_model import TableModel
 from steadfit.certificates.radius import certify
 from steadfit.errors import InputError
 from steadfit.evaluation.comparison import Comparison
+from steadfit.inspection.main_effects import MainEffects
 from steadfit.numerics.arrays import Array
 from steadfit.report.blocks import Block, LeftOut, Section, Table, chart
 from steadfit.report.displays import (
     CertificateDisplay,
-    CoefficientDisplay,
     MetricDisplay,
     RadiusPathDisplay,
 )
 from steadfit.report.drawing import largest, radius_text
+from steadfit.report.effect_sections import effect_sections
+from steadfit.report.formula_section import formula_section
 from steadfit.report.inspection import ChartedModel, telling_radii
+from steadfit.report.labels import shown_of
 from steadfit.report.result_sections import Results
 from steadfit.validation.scoring import FIGURES, positions
 from steadfit.wording import counted, listed
 
-_MOST_BARS, _MOST_TABLE_ROWS, _MOST_TABLE_SCORES = 15, 500, 10
+_MOST_BARS = 15
 _FLAT = 0.05  # lengths this close to 1 are no stress worth a chart
 _RARE_ANSWERS = " Yes/no inputs start further left, the more so if one answer is rare."
 
 
-def model_sections(model: TableModel, results: Results) -> Iterator[Section | LeftOut]:
-    fitted = ChartedModel(model)
+def model_sections(model: Any, results: Results) -> Iterator[Section | LeftOut]:
+    """For any model behind a column preparation."""
+    fitted, X = ChartedModel(model), results.problem.features
+    linear = fitted.view.prepared is not None and fitted.view.prepared.basis_ is None
+    spreads = _spreads(model, fitted, X) if linear else np.empty(0)
     if not hasattr(fitted.model, "coef_"):
-        yield _metric(model, fitted)
+        yield _metric(model, fitted, spreads)
         yield LeftOut(
             "Coefficients, radius and worst case",
             "They belong to linear models, and this one predicts by distance.",
         )
         return
-    yield _coefficients(model, fitted)
-    yield _metric(model, fitted)
+    main = MainEffects(model, "A report")
+    if main.profile is None:
+        yield LeftOut("Effects", "The model was saved by steadfit 1.0; refit to use this.")
+    else:
+        yield from effect_sections(main, X)
+    yield formula_section(model, spreads, bars=main.profile is None)
+    if linear:
+        yield _metric(model, fitted, spreads)
     yield _radius(model)
     try:
         yield _certificate(model, results)
@@ -46,65 +59,13 @@ def model_sections(model: TableModel, results: Results) -> Iterator[Section | Le
         yield LeftOut("Worst case", str(error))
 
 
-def _coefficients(model: TableModel, fitted: ChartedModel) -> Section | LeftOut:
-    effects = fitted.effects(model.spreads_)
-    names, scores, sizes = fitted.names(), fitted.score_names(), np.abs(effects).max(axis=0)
-    if not sizes.any():
-        reason = "No column has any effect, so all rows get the same prediction."
-        return LeftOut("Coefficients", reason)
-    unit = f"the units of {model.target_name_!r}" if model.task == "regression" else "log-odds"
-    towards = "that class" if len(scores) > 1 else scores[0]
-    display = CoefficientDisplay(effects=effects, feature_names=names, score_names=scores)
-    blocks: list[Block] = [
-        chart(
-            "The effect of each input",
-            f"Blue pushes towards {towards} and orange away, in {unit}, with the other inputs "
-            f"held fixed.{_shown(_MOST_BARS, len(names), 'largest')}",
-            partial(display.plot, max_columns=_MOST_BARS),
-            wide=True,
-            rows=min(len(names), _MOST_BARS) + 2 * (len(scores) > 1),
-        )
-    ]
-    if len(scores) <= _MOST_TABLE_SCORES:
-        blocks.append(_coefficient_table(model, fitted, sizes))
-    strongest = [names[column] for column in largest(sizes, 3) if sizes[column] > 0]
-    text = (
-        f"The model adds up its inputs, each times a coefficient. It leans most on "
-        f"{listed(strongest)}. These are associations, not causes, and inputs that move together "
-        "share their effect."
-    )
-    return Section("coefficients", "What drives its predictions?", text, blocks)
+def _spreads(model: Any, fitted: ChartedModel, X: Any) -> Array:
+    """Those of the training rows, where the model keeps them."""
+    return np.asarray(model.spreads_) if hasattr(model, "spreads_") else fitted.spreads(X)
 
 
-def _coefficient_table(model: TableModel, fitted: ChartedModel, sizes: Array) -> Table:
-    """All that it takes to work out a prediction by hand."""
-    names, scores = fitted.names(), fitted.score_names()
-    formulas = [each for encoding in model.preparation_.encodings_ for each in encoding.formulas]
-    coefficients = np.atleast_2d(model.coef_)
-    rows = [
-        [names[column], formulas[column], *(f"{value:+.4g}" for value in coefficients[:, column])]
-        for column in largest(sizes, _MOST_TABLE_ROWS)
-    ]
-    if hasattr(model, "thresholds_"):
-        levels = fitted.model.classes_lowest_first()[:-1]
-        rows += [
-            [f"Threshold above {level}", "even odds at this sum", f"{threshold:+.4g}"]
-            for level, threshold in zip(levels, model.thresholds_, strict=True)
-        ]
-    else:
-        rows.append(["Intercept", "1", *(f"{value:+.4g}" for value in np.ravel(model.intercept_))])
-    return Table(
-        "The coefficients as numbers",
-        "Each multiplies the value beside it, where x is the cell in your table."
-        + _shown(_MOST_TABLE_ROWS, len(names), "largest"),
-        ["Input", "Its value", *(scores if len(scores) > 1 else ["Coefficient"])],
-        rows,
-        folded=True,
-    )
-
-
-def _metric(model: TableModel, fitted: ChartedModel) -> Section | LeftOut:
-    costs, names = fitted.costs(model.spreads_), fitted.names()
+def _metric(model: Any, fitted: ChartedModel, spreads: Array) -> Section | LeftOut:
+    costs, names = fitted.costs(spreads), fitted.names()
     blocks: list[Block] = []
     text = "A metric is the model's sense of how far apart two rows are. "
     if np.abs(costs[costs > 0] - 1).max(initial=0.0) > _FLAT:
@@ -122,7 +83,7 @@ def _metric(model: TableModel, fitted: ChartedModel) -> Section | LeftOut:
                     if model.candidates_ and model.preparation_.indicators_.any()
                     else ""
                 )
-                + _shown(_MOST_BARS, len(names), "most stressed"),
+                + shown_of(_MOST_BARS, len(names), "most stressed"),
                 partial(display.plot, max_columns=_MOST_BARS),
                 wide=True,
                 rows=min(len(names), _MOST_BARS),
@@ -130,7 +91,7 @@ def _metric(model: TableModel, fitted: ChartedModel) -> Section | LeftOut:
         )
     else:
         text += "This one gives every single input about the same stress."
-    steps, cost = fitted.dearest_combination(model.spreads_) or (costs, 0.0)
+    steps, cost = fitted.dearest_combination(spreads) or (costs, 0.0)
     if combined := cost > costs.max() + _FLAT:
         leading = listed(names[column] for column in largest(np.abs(steps), 3))
         text += (
@@ -143,7 +104,7 @@ def _metric(model: TableModel, fitted: ChartedModel) -> Section | LeftOut:
             Table(
                 "The metrics that were tried",
                 "Each is weighted by how well it predicted training rows that it had not seen.",
-                ["Metric", "Squared error" if model.task == "regression" else "Log-loss", "Weight"],
+                ["Metric", "Squared error" if is_regressor(model) else "Log-loss", "Weight"],
                 [
                     [c.name, FIGURES["rmse"].format(c.held_out_loss), f"{c.weight:.0%}"]
                     for c in candidates
@@ -155,7 +116,7 @@ def _metric(model: TableModel, fitted: ChartedModel) -> Section | LeftOut:
     return Section("metric", "What does its metric stress?", text, blocks)
 
 
-def _radius(model: TableModel) -> Section | LeftOut:
+def _radius(model: Any) -> Section | LeftOut:
     if model.path_ is None or np.count_nonzero(model.path_.radii) < 2:
         return LeftOut("Radius path", "The model had no radii to choose between.")
     text = (
@@ -183,8 +144,8 @@ def _radius(model: TableModel) -> Section | LeftOut:
     return Section("radius", "How cautious is it?", text, blocks)
 
 
-def _certificate(model: TableModel, results: Results) -> Section:
-    problem, regression = results.problem, model.task == "regression"
+def _certificate(model: Any, results: Results) -> Section:
+    problem, regression = results.problem, is_regressor(model)
     if not regression:
         known = positions(problem.target.to_numpy(), model.classes_.tolist()) >= 0
         problem = problem.rows(np.flatnonzero(known))
@@ -232,7 +193,3 @@ def _above(error: float) -> list[float]:
     """The next few round error rates."""
     rates = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
     return [rate for rate in rates if rate > error + 0.02 or rate == 1][:5]
-
-
-def _shown(limit: int, total: int, which: str) -> str:
-    return f" The {limit} {which} of {total:,} are shown." if total > limit else ""

@@ -1,0 +1,86 @@
+"""steadfit effects"""
+
+import csv
+import json
+from textwrap import fill
+from typing import Annotated, Any
+
+from typer import Option
+
+from steadfit.cli.console import printable, say
+from steadfit.cli.flags import Json, ModelPath
+from steadfit.errors import InputError
+
+
+def effects(
+    model_path: ModelPath,
+    *,
+    contrast: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COL=FROM,TO",
+            help="Two values to compare, or one category to compare the others with. Repeat for "
+            "more. [default: every column's quartiles, or its commonest category]",
+        ),
+    ] = None,
+    confidence: Annotated[float, Option(metavar="P", help="That of the intervals.")] = 0.95,
+    against: Annotated[
+        str | None, Option(metavar="LABEL", help="The class that the others are compared with.")
+    ] = None,
+    as_json: Json = False,
+    output: Annotated[
+        str | None,
+        Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .xlsx or .parquet file."),
+    ] = None,
+) -> None:
+    """Show what each column does to the prediction, in its own units and with an interval."""
+    from steadfit.cli import inputs, outputs
+    from steadfit.inspection import effects as tables
+    from steadfit.tables.writing import write_table
+
+    outputs.check_outputs({"the effects": output}, {"the model": model_path})
+    model, schema = inputs.saved_model(model_path)
+    labels = {str(label): label for label in getattr(model, "classes_", ())}
+    frame = tables.effects(
+        model,
+        _contrasts(contrast, list(schema.kinds)) if contrast else None,
+        confidence=confidence,
+        against=None if against is None else labels.get(against, against),
+    )
+    if output is not None:
+        # Numbers, dates and words share these two columns, which a typed format would refuse.
+        texts = {end: frame[end].map(str, na_action="ignore") for end in ("from", "to")}
+        write_table(frame.assign(**texts) if output.lower().endswith(".parquet") else frame, output)
+        say(f"Wrote the effects to {output}.")
+    if as_json:
+        cells = frame.replace([float("inf")], None).astype(object)
+        rows = cells.where(cells.notna(), None).to_dict("records")
+        document = {"effects": rows, "confidence": confidence, "notes": [tables.SHRUNKEN]}
+        print(json.dumps(document, indent=2, allow_nan=False, default=str))
+    elif output is None:
+        scale = tables.scale_words(frame, ordinal=hasattr(model, "thresholds_"))
+        heading = f"{scale}, with the other columns held fixed:"
+        table = _aligned(tables.effect_rows(frame, confidence))
+        print(printable("\n\n".join([heading, table, fill(tables.SHRUNKEN, 100)])))
+
+
+def _contrasts(flags: list[str], names: list[str]) -> dict[str, Any]:
+    """Values are split like a CSV row. A column's name may itself hold an equals sign."""
+    found: dict[str, Any] = {}
+    for flag in flags:
+        fitting = [name for name in names if flag.startswith(f"{name}=")]
+        name = max(fitting, key=len, default=flag.partition("=")[0])
+        values = next(csv.reader([" ".join(flag[len(name) + 1 :].splitlines())]), [])
+        if len(values) not in (1, 2):
+            raise InputError(f"--contrast must be like age=50,60 or ward=north; got {flag!r}.")
+        name = name if fitting else name.strip()
+        if name in found and (len(values) == 1 or isinstance(found[name], str)):
+            raise InputError(f"--contrast gives {name!r} a reference category and something more.")
+        found[name] = values[0] if len(values) == 1 else [*found.get(name, []), values]
+    return found
+
+
+def _aligned(rows: list[list[str]]) -> str:
+    import pandas as pd
+
+    return str(pd.DataFrame(rows[1:], columns=rows[0]).to_string(index=False))

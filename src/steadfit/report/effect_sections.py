@@ -1,0 +1,104 @@
+"""The sections on what each raw column does: effects with intervals, and curves."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from steadfit.inspection.curves import column_importances
+from steadfit.inspection.effects import (
+    CONFIDENCE,
+    NO_INTERVALS,
+    SHRUNKEN,
+    effect_rows,
+    effect_table,
+    scale_words,
+)
+from steadfit.inspection.main_effects import Directions, MainEffects
+from steadfit.report.blocks import Block, LeftOut, Section, Table, chart
+from steadfit.report.curve_display import CurveDisplay
+from steadfit.report.effect_display import EffectDisplay
+from steadfit.report.labels import shown_of
+from steadfit.wording import counted, listed
+
+_MOST_FOREST_ROWS, _MOST_TABLE_ROWS, _MOST_CURVES, _MOST_SCORED_ROWS = 15, 500, 12, 5_000
+
+
+def effect_sections(main: MainEffects, X: Any) -> list[Section | LeftOut]:
+    """For a model that has a profile of its training rows. `X` are the report's rows."""
+    leading = [name for name, size in column_importances(main).items() if size > 0]
+    if not leading:
+        return [
+            LeftOut("Effects", "No column has any effect, so all rows get the same prediction.")
+        ]
+    curved = main.score.basis is not None
+    return [_effects(main, leading), *([_curves(main, leading, X)] if curved else [])]
+
+
+def _effects(main: MainEffects, leading: list[str]) -> Section:
+    frame, ordinal = effect_table(main, Directions.of(main.score)), main.score.task == "ordinal"
+    display, scale = (
+        EffectDisplay(effects=frame, ordinal=ordinal),
+        scale_words(frame, ordinal=ordinal),
+    )
+    intervals = f"Lines are {CONFIDENCE:.0%} intervals, and grey ones take in no effect."
+    kept = np.sort(np.argsort(-frame["effect"].abs().to_numpy(), kind="stable")[:_MOST_TABLE_ROWS])
+    header, *rows = effect_rows(frame.iloc[kept], CONFIDENCE)
+    blocks: list[Block] = [
+        chart(
+            "The effect of each column",
+            "A number goes from its lower to its upper quartile, and a category is set against the "
+            f"commonest. {NO_INTERVALS if main.posterior is None else intervals}"
+            + shown_of(_MOST_FOREST_ROWS, len(frame), "largest"),
+            partial(display.plot, max_rows=_MOST_FOREST_ROWS),
+            wide=True,
+            rows=min(len(frame), _MOST_FOREST_ROWS),
+        ),
+        Table(
+            "The effects as numbers",
+            f"{scale}." + shown_of(_MOST_TABLE_ROWS, len(frame), "largest"),
+            header,
+            rows,
+            folded=True,
+        ),
+    ]
+    text = (
+        f"It leans most on {listed(leading[:3])}. Each effect is that of changing one column "
+        f"with the others held fixed, and columns that move together share theirs. {SHRUNKEN}"
+    )
+    if main.score.basis is not None:
+        text += (
+            " A curve that turns back can have a large effect yet a small one between quartiles."
+        )
+    return Section("effects", "What drives its predictions?", text, blocks)
+
+
+def _curves(main: MainEffects, leading: list[str], X: Any) -> Section:
+    display = CurveDisplay.of_columns(main, leading[:_MOST_CURVES], CONFIDENCE)
+    height = 7 + 2 * (len(display.line_names) > 1)
+    blocks: list[Block] = [
+        chart(
+            curve.name,
+            "",
+            partial(display.draw_curve, curve=curve),
+            rows=height + 2 * (curve.quantiles is None),
+        )
+        for curve in display.curves
+    ]
+    text = (
+        "Each chart follows one column with the others held fixed, against an average training row "
+        f"and on one scale. The band is a {CONFIDENCE:.0%} interval at each value, and the grey "
+        "marks at the foot show where the training rows lie."
+        + shown_of(_MOST_CURVES, len(leading), "strongest columns")
+    )
+    if main.kernel is not None:
+        some = X[:: -(-len(X) // _MOST_SCORED_ROWS)]
+        share = main.contributions(main.score.read(some)).interaction_share()
+        text += (
+            " The model is flexible, so a column's effect can depend on the others, and its curve "
+            f"is an average. Over {counted(len(some), 'row')} of this table, such interactions "
+            f"make up {f'{share:.0%}' if share >= 0.01 else 'under 1%'} of the score's variance."
+        )
+    elif getattr(main.prepared, "shape", "") == "flexible":
+        text += " None of the score is interaction: the curves are the whole model."
+    return Section("curves", "What shape does each effect have?", text, blocks)
