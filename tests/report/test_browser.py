@@ -76,8 +76,8 @@ def test_users_text_stays_text(opened):
     tab = opened("awkward")
     assert tab.locator("script, i").count() == 0
     assert tab.title() == tab.inner_text("h1") == f"Predicting {AWKWARD_COLUMNS[-1]}"
-    drawn = tab.locator("#coefficients svg text").all_text_contents()
-    assert {*AWKWARD_COLUMNS[:3], *AWKWARD_CLASSES} <= set(drawn)
+    drawn = " ".join(tab.locator("#effects svg text").all_text_contents())
+    assert all(name in drawn for name in [*AWKWARD_COLUMNS[:3], *AWKWARD_CLASSES])
     assert set(tab.locator(".confusion tbody th").all_text_contents()) == set(AWKWARD_CLASSES)
     assert "<i>read</i>" in tab.inner_text("#data")
 

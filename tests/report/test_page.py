@@ -11,7 +11,7 @@ from steadfit.report.model_page import model_page, write_report
 from tests.problems import clinic_comparison, clinic_problem, clinic_table
 
 RESULTS = ["results", "mistakes", "calibration", "decisions"]
-INSIDE = ["coefficients", "metric", "radius", "certificate"]
+INSIDE = ["effects", "coefficients", "metric", "radius", "certificate"]
 
 
 def words(page):
@@ -27,7 +27,11 @@ def words(page):
         ("grouped", [], "Results by group site Rows"),
         ("grouped", [], "Privileged columns shuffled"),
         ("auto", [], "The metrics that were tried"),
-        ("prototypes", ["coefficients", "radius", "certificate"], "predicts by distance"),
+        (
+            "prototypes",
+            ["effects", "coefficients", "radius", "certificate"],
+            "predicts by distance",
+        ),
         ("neighbors", INSIDE, "They need the training rows"),
         ("crowded", [], "The commonest mistakes"),
     ],
