@@ -41,7 +41,7 @@ def differences(function, at, step=1e-4):
 def test_newton_direction_matches_finite_differences(name, norm, factorised, monkeypatch):
     if not factorised:
         monkeypatch.setattr(newton, "_SMALL", 0)
-        monkeypatch.setattr(newton, "_LARGEST_FACTOR", 0)
+        monkeypatch.setattr(newton, "LARGEST_FACTOR", 0)
     loss, extra = LOSSES[name]
     design = Design.of(TABLE.X, P, Mahalanobis.from_matrix(TABLE.matrix, 3), norm)
     objective = Objective(design, loss, 0.2)

@@ -85,6 +85,8 @@ class Mahalanobis:
         """Map rows x to Ax, where the metric is Euclidean."""
         if self._is_dense and len(X) > 2 * self.n_columns:
             return np.asarray(np.matmul(X, self.factor().T, out=out))
+        if self.is_diagonal:
+            return np.asarray(np.divide(X, self.scale / self.floor**0.5, out=out))
         transformed = self._power(X / self.scale, 0.5)
         if out is not None:
             out[:] = transformed
@@ -130,10 +132,11 @@ class Mahalanobis:
         moments = column_moments(X, weights)
         if self.is_diagonal:
             return float(self.diagonal() @ moments.spread**2)
-        return sum(
-            float(weights[block] @ self.squared_lengths(X[block] - moments.mean))
-            for block in row_blocks(*X.shape)
-        )
+        axes, along = (self.directions / self.scale).T, np.zeros(len(self.eigenvalues))
+        for block in row_blocks(*X.shape):
+            along += weights[block] @ ((X[block] - moments.mean) @ axes) ** 2
+        rest = 0.0 if self._is_dense else np.sum((moments.spread / self.scale) ** 2) - along.sum()
+        return float(self.eigenvalues @ along + self.floor * max(rest, 0.0))
 
     def normalised(self, X: Rows, weights: Array | None = None) -> "Mahalanobis":
         """Rescale so that tr(Λ·Cov X) is the number of columns."""
@@ -169,8 +172,10 @@ class Mahalanobis:
         if self.is_diagonal:
             return rows if self.floor == 1 else np.asarray(rows * self.floor**exponent)
         powers = self.eigenvalues**exponent
-        if self._is_dense:
+        if self._is_dense and rows.size > self.directions.size:
             return np.asarray(rows @ ((self.directions.T * powers) @ self.directions))
+        if self._is_dense:
+            return np.asarray(((rows @ self.directions.T) * powers) @ self.directions)
         floor = self.floor**exponent
         correction = ((rows @ self.directions.T) * (powers - floor)) @ self.directions
         return np.asarray(floor * rows + correction)

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 Array: TypeAlias = NDArray[Any]
 Rows: TypeAlias = Any  # a 2-D NumPy array or a SciPy sparse array
@@ -17,6 +18,10 @@ def row_blocks(n_rows: int, n_columns: int) -> Iterator[slice]:
     size = max(256, _BLOCK_CELLS // max(n_columns, 1))
     for start in range(0, n_rows, size):
         yield slice(start, start + size)
+
+
+def as_dense(matrix: Rows) -> Array:
+    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
 
 
 def squared_norms(rows: Array) -> Array:

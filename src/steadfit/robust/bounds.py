@@ -96,10 +96,14 @@ def tilt_cost(loss: RowLoss, tilt: Array, norm: float, shares: Array | None = No
     contrasts, pull = loss.contrasts(), -np.swapaxes(tilt, -1, -2)
     if loss.n_scores == 1:
         return lengths(pull[..., 0, :], norm)
-    shares = np.zeros((len(contrasts), tilt.shape[-2])) if shares is None else shares
+    shares = np.zeros((contrasts.shape[0], tilt.shape[-2])) if shares is None else shares
     # Over all pairs of classes, contrasts / n_scores undoes the contrasts' transpose.
-    split = shares + contrasts @ (pull - contrasts.T @ shares) / loss.n_scores
-    return np.asarray(lengths(split, norm).sum(axis=-1))
+    left = (pull - contrasts.T @ shares) / loss.n_scores
+    costs = [
+        lengths(shares + contrasts @ each, norm).sum()
+        for each in left.reshape(-1, *left.shape[-2:])
+    ]
+    return np.reshape(costs, left.shape[:-2])
 
 
 def _balancing_scales(groups: Array, slopes: Array, weights: Array) -> Array:

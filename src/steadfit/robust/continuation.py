@@ -43,7 +43,7 @@ class Continuation:
 
         model = before
         if self._duals is not None and not is_last:
-            model = replace(before, rows=before.rows.lagged(objective.design.weights, self._duals))
+            model = objective.lagged(before, self._duals)
         direction, slope = objective.newton_direction(model, factorise=self._tol < _ROUGH)
         step = objective.step_along(direction)
         reached = objective.search(before, step)[1]

@@ -6,10 +6,12 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import block_diag
 
 from steadfit.geometry.columns import column_moments
 from steadfit.geometry.mahalanobis import Mahalanobis
 from steadfit.numerics.arrays import Array, Rows, row_blocks, row_space
+from steadfit.robust.factored import FactoredRows, worth_factoring
 from steadfit.robust.signs import SignCone
 
 
@@ -17,7 +19,7 @@ from steadfit.robust.signs import SignCone
 class Design:
     """Whitening makes every metric Euclidean, and `unit` makes the columns about 1 in size."""
 
-    rows: Rows
+    stored: Rows | FactoredRows
     weights: Array
     norm: float
     metric: Mahalanobis
@@ -51,7 +53,14 @@ class Design:
             return cls(rows, weights, norm, metric, origin, unit, sizes, cone=cone)
 
         origin = _origin(X, weights)
-        if norm == 2 and X.shape[1] > len(X):
+        wide = norm == 2 and X.shape[1] > len(X)
+        if norm == 2 and cone is None and not wide and worth_factoring(X):
+            factored = FactoredRows.of(X, origin, metric)
+            sizes = factored.mean_squares(weights)
+            unit = _typical(sizes)
+            sizes = np.append(sizes / unit**2, 1.0)
+            return cls(factored.over(unit), weights, norm, metric, origin, unit, sizes)
+        if wide:
             whitened = metric.transform(X - origin)
             if cone is not None:
                 cone, basis = SignCone.with_basis(cone.signs, metric, whitened)
@@ -75,22 +84,36 @@ class Design:
         sizes = np.append(sizes / unit**2, 1.0)
         return cls(rows, weights, norm, metric, origin, unit, sizes, basis, cone)
 
+    @cached_property
+    def rows(self) -> Rows:
+        """Spelt out, which the products below do not need."""
+        return self.stored.toarray() if isinstance(self.stored, FactoredRows) else self.stored
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.weights), len(self.sizes)
+
     @property
     def n_columns(self) -> int:
         """Not counting the ones."""
-        return int(self.rows.shape[1]) - 1
+        return len(self.sizes) - 1
 
     def keeping(self, columns: Array) -> "Design":
         """The same rows with only these columns and the ones; it cannot `restore`."""
         kept = np.append(columns, self.n_columns)
-        return replace(self, rows=self.rows[:, kept], sizes=self.sizes[kept], cone=None)
+        return replace(self, stored=self.rows[:, kept], sizes=self.sizes[kept], cone=None)
 
     def scores(self, coefficients: Array) -> Array:
-        return np.asarray(self.rows @ coefficients)
+        return np.asarray(self.stored @ coefficients)
 
     def pull(self, slopes: Array) -> Array:
         """The gradient in the coefficients, from each row's slopes in its scores."""
-        return np.asarray(self.rows.T @ (self.weights[:, None] * slopes))
+        return self.transposed_product(self.weights[:, None] * slopes)
+
+    def transposed_product(self, values: Array) -> Array:
+        if isinstance(self.stored, FactoredRows):
+            return self.stored.transposed_product(values)
+        return np.asarray(self.stored.T @ values)
 
     def gram(self, curvature: Array, stale: bool = False) -> Array:
         """Σ weightᵢ·curvatureᵢ·zᵢzᵢᵀ; with `stale`, the last one if it is within a tenth or so."""
@@ -102,6 +125,23 @@ class Design:
                 return np.asarray(gram * (total / scale))
         self._last_gram[:] = curvature, self._gram(self.weights * curvature)
         return np.asarray(self._last_gram[1])
+
+    def grams(self, curvatures: Array) -> Array:
+        """A `gram` for each column of `curvatures`, stacked; for dense rows with few columns."""
+        width, masses = self.shape[1], self.weights[:, None] * curvatures
+        first, second = np.triu_indices(width)
+        entries = np.zeros((masses.shape[1], len(first)))
+        for block in row_blocks(len(masses), len(first)):
+            entries += masses[block].T @ (self.rows[block][:, first] * self.rows[block][:, second])
+        grams = np.empty((len(entries), width, width))
+        grams[:, first, second] = grams[:, second, first] = entries
+        return grams
+
+    @cached_property
+    def principal_axes(self) -> tuple[Array, Array]:
+        """The eigenvalues and eigenvectors of the plain `gram`; the last belongs to the ones."""
+        variances, axes = np.linalg.eigh(self._gram(self.weights)[:-1, :-1])
+        return np.append(np.maximum(variances, 1e-12 * variances[-1]), 1.0), block_diag(axes, 1.0)
 
     @cached_property
     def squared_rows(self) -> Rows:
@@ -118,6 +158,8 @@ class Design:
         return restored, coefficients[-1] - restored @ self.origin
 
     def _gram(self, masses: Array) -> Array:
+        if isinstance(self.stored, FactoredRows):
+            return self.stored.gram(masses)
         rows = self.rows
         if 2 * np.count_nonzero(masses) < len(masses):
             used = np.flatnonzero(masses)

@@ -76,4 +76,4 @@ def _merge(design: Design, planes: Array, kept: Array) -> tuple[Array, Design]:
         rows = sparse.vstack([own, sparse.csr_array(means)], format="csr")
     else:
         rows = np.asfortranarray(np.vstack([own, means]))
-    return groups, replace(design, rows=rows, weights=weights)
+    return groups, replace(design, stored=rows, weights=weights)

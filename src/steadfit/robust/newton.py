@@ -4,16 +4,23 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from steadfit.numerics.arrays import Array, row_blocks
+from steadfit.numerics.arrays import Array, as_dense, row_blocks
 from steadfit.numerics.descent import cholesky_solver, conjugate_gradients
 from steadfit.robust.design import Design
+from steadfit.robust.factored import FactoredRows
 from steadfit.robust.losses.base import Expansion
 from steadfit.robust.penalty import PenaltyExpansion
+from steadfit.robust.preconditioners import (
+    LARGEST_FACTOR,
+    exact_blocks,
+    quick_blocks,
+    with_stiff_pairs,
+)
 
 _SMALL = 320  # a system this size is always factorised
-_LARGEST_FACTOR = 2500
+_SMALL_SOFTMAX = 500
+_ROUGH_RTOL, _RTOL = 0.03, 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,16 +33,21 @@ class NewtonSystem:
     penalty: PenaltyExpansion
     stale: bool = False  # whether a Hessian computed nearby will do
 
-    def solve(self, target: Array, *, factorise: bool = False) -> Array:
-        """With `factorise`, prefer an exact solve whenever the matrix is affordable."""
-        n_rows, width = self.design.rows.shape
-        n_scores = self.contrasts.shape[1]
-        tall = width <= n_rows + 1 and (factorise or n_scores == 1)
-        if len(target) <= (_LARGEST_FACTOR if tall else _SMALL):
+    def solve(self, target: Array, *, factorise: bool = False, rough: bool = False) -> Array:
+        """With `factorise`, prefer an exact solve; `rough` says that two digits will do."""
+        if len(target) <= self._largest_factorised(factorise, rough):
             return cholesky_solver(self.matrix())(target)
-        return conjugate_gradients(
-            self._multiply, self._preconditioner(), target, rtol=1e-4, max_iter=1000
-        )
+        precondition, rtol = self._preconditioner(rough), _ROUGH_RTOL if rough else _RTOL
+        return conjugate_gradients(self._multiply, precondition, target, rtol=rtol, max_iter=1000)
+
+    def _largest_factorised(self, factorise: bool, rough: bool) -> int:
+        (n_rows, width), several = self.design.shape, self.contrasts.shape[1] > 1
+        if rough and isinstance(self.design.stored, FactoredRows):
+            return 0
+        if width > n_rows + 1 or (several and not factorise):
+            return _SMALL
+        has_ridge = self.design.norm == 2 and self.penalty.s_slope > 0
+        return _SMALL_SOFTMAX if several and has_ridge else LARGEST_FACTOR
 
     def matrix(self) -> Array:
         design, rows = self.design, self.rows
@@ -47,7 +59,7 @@ class NewtonSystem:
             matrix[own, own] += design.gram(self._felt(rows.curvature[:, score]), self.stale)
         if rows.coupling is not None:
             for block in row_blocks(len(design.weights), head):
-                part = _dense(design.rows[block])
+                part = as_dense(design.rows[block])
                 scaled = rows.coupling[block] * np.sqrt(design.weights[block, None])
                 spread = (part[:, :, None] * scaled[:, None, :]).reshape(len(part), head)
                 matrix[:head, :head] -= spread.T @ spread
@@ -56,7 +68,7 @@ class NewtonSystem:
             pins = matrix.diagonal()[at].min(axis=1) / n_scores
             matrix[at[:, :, None], at[:, None, :]] += np.abs(pins)[:, None, None]
         if rows.deflation is not None:
-            along = design.rows.T @ rows.deflation
+            along = design.transposed_product(rows.deflation[:, None])
             matrix[:head, :head] -= np.outer(along, along)
         if rows.cross is not None:
             mixed = design.pull(rows.cross)
@@ -74,7 +86,7 @@ class NewtonSystem:
         return np.asarray(curvature * (curvature >= floor))
 
     def _penalty_matrix(self, head: int) -> Array:
-        penalty, norm, contrasts = self.penalty, self.penalty.norm, self.contrasts
+        penalty, norm, contrasts = self.penalty, self.penalty.norm, as_dense(self.contrasts)
         n_contrasts, n_scores = contrasts.shape
         penalised = head - n_scores
         axes = np.zeros((n_contrasts + 2, head + self._n_extra))
@@ -109,48 +121,24 @@ class NewtonSystem:
         )
         bent, leaned = self.penalty.slope_change(self.contrasts @ coefficients[:-1].T, extra)
         product = design.pull(slopes)
-        product[:-1] += bent.T @ self.contrasts
+        product[:-1] += (self.contrasts.T @ bent).T
         return np.concatenate([product.ravel(), in_extra + leaned])
 
-    def _preconditioner(self) -> Callable[[Array], Array]:
+    def _preconditioner(self, rough: bool) -> Callable[[Array], Array]:
         """Invert each score's own block: the rows' part, plus the penalty's diagonal."""
-        rows, penalty = self.rows, self.penalty
+        design, rows, penalty, norm = self.design, self.rows, self.penalty, self.penalty.norm
         curvature = rows.curvature if rows.coupling is None else rows.curvature - rows.coupling**2
-        ridges = penalty.s_slope * penalty.norm.diagonal.T @ self.contrasts**2
-        blocks = [
-            _block_solver(self.design, np.maximum(own, 0.0), ridge)
-            for own, ridge in zip(curvature.T, ridges.T, strict=True)
-        ]
+        ridges = penalty.s_slope * (abs(self.contrasts).T @ norm.diagonal).T
+        quick = design.norm == 2 and (rough or rows.coupling is not None)
+        blocks = (quick_blocks if quick else exact_blocks)(design, np.maximum(curvature, 0), ridges)
+        gains = penalty.s_slope * norm.gains * quick
+        in_head = with_stiff_pairs(blocks, self.contrasts, norm.axes, gains)
         extra_diagonal = np.full(self._n_extra, penalty.bend * penalty.extra_gain**2 + 1e-300)
         if rows.extra_curvature is not None:
             extra_diagonal += rows.extra_curvature.diagonal()
 
         def precondition(residual: Array) -> Array:
             head, extra = self._split(residual)
-            solved = [block(part) for block, part in zip(blocks, head.T, strict=True)]
-            return np.concatenate([np.column_stack(solved).ravel(), extra / extra_diagonal])
+            return np.concatenate([in_head(head).ravel(), extra / extra_diagonal])
 
         return precondition
-
-
-def _block_solver(design: Design, curvature: Array, ridge: Array) -> Callable[[Array], Array]:
-    """Invert ZᵀHZ + diag(ridge) through the shorter side of Z, or failing that its diagonal."""
-    (n_rows, width), masses = design.rows.shape, design.weights * curvature
-    if width <= min(n_rows + 1, _LARGEST_FACTOR):
-        return cholesky_solver(design.gram(curvature) + np.diag(np.append(ridge, 0.0)))
-    own = design.squared_rows.T @ masses
-    ridge = np.maximum(np.append(ridge, own[-1]), 1e-11 * own + 1e-100)
-    if n_rows > _LARGEST_FACTOR:
-        return lambda residual: np.asarray(residual / (own + ridge))
-    scaled = design.rows * np.sqrt(masses)[:, None] * ridge**-0.5
-    inner = cholesky_solver(_dense(scaled @ scaled.T) + np.eye(n_rows))
-
-    def by_woodbury(residual: Array) -> Array:
-        whitened = residual * ridge**-0.5
-        return np.asarray((whitened - scaled.T @ inner(scaled @ whitened)) * ridge**-0.5)
-
-    return by_woodbury
-
-
-def _dense(matrix: Array) -> Array:
-    return np.asarray(sparse.csr_array(matrix).toarray() if sparse.issparse(matrix) else matrix)

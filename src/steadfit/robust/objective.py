@@ -89,15 +89,15 @@ class Objective:
         return Point(variables, scores, rounding, rows, penalty)
 
     def newton_direction(
-        self, point: Point, *, factorise: bool = False, stale: bool = False
+        self, point: Point, *, factorise: bool = False, stale: bool = False, rough: bool = False
     ) -> tuple[Array, float]:
         """The direction, and the objective's slope along it."""
         head = self.design.pull(point.rows.slope)
-        head[:-1] += point.penalty.slope.T @ self._contrasts
+        head[:-1] += (self._contrasts.T @ point.penalty.slope).T
         gradient = np.concatenate([head.ravel(), self._extra_gradient(point)])
         system = NewtonSystem(self.design, self._contrasts, point.rows, point.penalty, stale)
         if (cone := self.design.cone) is None:
-            direction = system.solve(-gradient, factorise=factorise)
+            direction = system.solve(-gradient, factorise=factorise, rough=rough)
         else:
             direction = cone.newton_direction(system.matrix(), gradient, point.variables)
         return direction, float(gradient @ direction)
@@ -127,10 +127,16 @@ class Objective:
         flat_enough = 0.25 if point.rows.lag is None else 0.5
         return line_search(evaluate, point.value, slope, longest=longest, flat_enough=flat_enough)
 
+    def lagged(self, point: Point, duals: Array) -> Point:
+        """The same point, with the curvature that `duals_after` an earlier step call for."""
+        if point.rows.lag is not None:
+            return replace(point, rows=point.rows.lagged(self.design.weights, duals))
+        return replace(point, penalty=replace(point.penalty, norm=point.penalty.norm.lagged(duals)))
+
     def duals_after(self, point: Point, step: Step) -> Array | None:
-        """The rows' slopes as the full step predicts them, for `Expansion.lagged`."""
+        """The duals at the kinks of the rows, or else of the norm, as the full step has them."""
         if point.rows.lag is None:
-            return None
+            return point.penalty.norm.duals_after(step.contrasts)
         change = point.rows.slope_change(self.design.weights, step.scores, step.extra)[0]
         return np.asarray(point.rows.slope + change)
 

@@ -1,12 +1,12 @@
 """The part of the worst case that depends on the radius and on s, the coefficients' norm."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from steadfit.numerics.arrays import Array
 from steadfit.robust.losses.base import Budget
-from steadfit.robust.smoothing import Rounding, rounded_abs, rounded_max, rounded_ramp
+from steadfit.robust.smoothing import Rounded, Rounding, rounded_abs, rounded_max, rounded_ramp
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,25 @@ class RoundedNorm:
     axes: Array
     gains: Array
     shared: Array
+    peak: Rounded | None = None  # how the largest of several contrasts' norms is rounded
+
+    def lagged(self, duals: Array) -> "RoundedNorm":
+        """With the primal-dual curvature: a contrast whose dual is still large stays stiff."""
+        assert self.peak is not None
+        bends = self.peak.curvature * np.maximum(duals / self.peak.slope, 1.0)
+        return replace(
+            self,
+            gains=self.gains + bends - self.peak.curvature,
+            shared=self.axes * (bends / np.sqrt(bends.sum()))[:, None],
+            peak=replace(self.peak, curvature=bends),
+        )
+
+    def duals_after(self, contrasts: Array) -> Array | None:
+        """Each contrast's share of the largest norm, as a step in the `contrasts` predicts it."""
+        if self.peak is None:
+            return None
+        rises, bends = np.einsum("cj,cj->c", self.axes, contrasts), self.peak.curvature
+        return np.asarray(self.peak.slope + bends * (rises - bends @ rises / bends.sum()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +120,9 @@ def _euclidean(contrasts: Array, width: float) -> RoundedNorm:
     outer = each + root
     values = outer - each * np.log(outer / (2 * each)) if each else lengths
     slopes = contrasts / outer[:, None]
-    return _largest(values, slopes, np.ones_like(slopes) / outer[:, None], -1 / root, width)
+    return _largest(
+        values, slopes, np.broadcast_to(1 / outer[:, None], slopes.shape), -1 / root, width
+    )
 
 
 def _summed(contrasts: Array, width: float) -> RoundedNorm:
@@ -134,7 +155,8 @@ def _largest(
         shares[:, None] * diagonal,
         slopes,
         shares * gains + bends,
-        bends[:, None] * slopes / np.sqrt(bends.sum()),
+        slopes * (bends / np.sqrt(bends.sum()))[:, None],
+        peak,
     )
 
 

@@ -1,7 +1,8 @@
 """Where radii come from: a grid fitted to the data, a path along it, and the profile rule."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +18,7 @@ N_RADII = 20
 _N_DRAWS = 4000
 # A last Newton step squares the error of a smooth problem; the bias of a rounded kink stays.
 _SMOOTH_PATH_TOL, _ROUNDED_PATH_TOL = 5e-4, 1e-4
+_STRAIGHT = 2e-3  # as a share of the coefficients' length
 
 
 def critical_radius(design: Design, loss: RowLoss) -> float:
@@ -45,15 +47,47 @@ def solve_path(design: Design, loss: RowLoss, radii: Array, max_iter: int) -> li
     """Solutions along a `radius_grid`, exact enough to rank the radii."""
     smooth = loss.is_smooth and design.norm == 2
     tol = _SMOOTH_PATH_TOL if smooth and loss.n_scores == 1 else _ROUNDED_PATH_TOL
+    solve_at = partial(solve, design, loss, tol=tol, max_iter=max_iter, prove=False)
     path: list[Solution] = []
-    for radius in radii:
+    may_straighten = smooth and loss.n_scores == 1 and loss.budget is Budget.LINEAR
+    for at, radius in enumerate(radii):
         start = path[-1] if path else None
-        if smooth and len(path) > 2 and path[-3].coefficients[:-1].any():
+        if smooth and at > 2 and path[-3].coefficients[:-1].any():
             start = _extrapolated(path[-3], path[-2], path[-1], loss)
-        path.append(
-            solve(design, loss, radius, tol=tol, max_iter=max_iter, start=start, prove=False)
-        )
+            if may_straighten and _is_straight(radii[at - 3 : at], path[-3:]):
+                may_straighten = False
+                if tail := _straight_tail(solve_at, radii[at - 2 :], path[-2], path[-1]):
+                    return path + tail
+        path.append(solve_at(radius, start=start))
     return path
+
+
+def _straight_tail(
+    solve_at: Callable[..., Solution], radii: Array, first: Solution, second: Solution
+) -> list[Solution]:
+    """The solutions after these two, if the one at the last radius is still in line with them.
+
+    Once the penalty is barely felt, the solution is linear in the radius.
+    """
+    ends = radii[[0, 1, -1]]
+    last = solve_at(radii[-1], start=_in_line(ends, first, second))
+    if not _is_straight(ends, [first, second, last], 5 * _STRAIGHT):
+        return []
+    return [_in_line(np.array([radii[1], radii[-1], at]), second, last) for at in radii[2:]]
+
+
+def _in_line(radii: Array, first: Solution, second: Solution) -> Solution:
+    """The point at the third radius, on the line through the solutions at the first two."""
+    beyond = (radii[2] - radii[1]) / (radii[1] - radii[0])
+    coefficients = second.coefficients + beyond * (second.coefficients - first.coefficients)
+    extra = second.extra + beyond * (second.extra - first.extra)
+    return replace(second, coefficients=coefficients, extra=extra)
+
+
+def _is_straight(radii: Array, three: list[Solution], share: float = _STRAIGHT) -> bool:
+    found = three[2].coefficients[:-1]
+    miss = _in_line(radii, three[0], three[1]).coefficients[:-1] - found
+    return bool(np.vdot(miss, miss) <= share**2 * np.vdot(found, found))
 
 
 def _extrapolated(first: Solution, second: Solution, third: Solution, loss: RowLoss) -> Solution:
@@ -63,7 +97,7 @@ def _extrapolated(first: Solution, second: Solution, third: Solution, loss: RowL
         extra = third.extra**2 / second.extra
     else:
         extra = first.extra + 3 * (third.extra - second.extra)
-        if (np.diff(extra, prepend=0.0) <= 0).any():
+        if len(extra) and (np.diff(extra, prepend=0.0) <= 0).any():
             extra = third.extra
     return replace(third, coefficients=coefficients, extra=extra)
 

@@ -70,10 +70,10 @@ def rounded_max(x: Array, width: float) -> Rounded:
 
 def softplus_and_sigmoid(x: Array) -> tuple[Array, Array, Array]:
     """log(1 + eˣ) and its first two derivatives, from one exponential."""
-    small = np.exp(-np.abs(x))
-    larger_share = 1 / (1 + small)
-    return (
-        np.maximum(x, 0.0) + np.log1p(small),
-        np.maximum(small, x > 0) * larger_share,  # `where` is slow on mixed signs
-        small * larger_share * larger_share,
-    )
+    small = np.exp(np.copysign(x, -1.0))
+    larger_share, softplus = 1 / (1 + small), np.log1p(small)
+    softplus += np.maximum(x, 0.0)
+    sigmoid = np.maximum(small, x > 0)  # `where` is slow on mixed signs
+    sigmoid *= larger_share
+    small *= larger_share * larger_share
+    return softplus, sigmoid, small

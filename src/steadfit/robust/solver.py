@@ -142,11 +142,12 @@ def _descend(
     for n_iter in range(1, max_iter + 1):
         # Only the step that proves the gap needs a fresh Hessian.
         stale = not fresh and (not prove or -slope > np.sqrt(tol) * point.value)
-        direction, slope = objective.newton_direction(point, stale=stale)
+        direction, slope = objective.newton_direction(point, stale=stale, rough=not prove)
         close = -slope <= share_of(point.value, 3 * tol)
         if close and not prove:
             coefficients, extra = objective.split(point.variables + direction)
-            if np.allclose(extra, objective.split(point.variables)[1], rtol=0.1, atol=0):
+            before = objective.split(point.variables)[1]
+            if (np.abs(extra - before) <= 0.1 * np.abs(before)).all():
                 return Solution(coefficients, extra, point.rows.slope, point.value, point.value)
         step = objective.step_along(direction)
         length, reached = objective.search(point, step)

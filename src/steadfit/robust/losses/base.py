@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from steadfit.numerics.arrays import Array
+from steadfit.numerics.arrays import Array, Rows
 
 
 class Budget(Enum):
@@ -32,7 +32,7 @@ class Expansion:
     extra_slope: Array | None = None  # (rows, extras)
     cross: Array | None = None  # (rows, extras): the mixed derivative with the only score
     extra_curvature: Array | None = None  # (extras, extras), of the weighted mean
-    coupling: Array | None = None  # (rows, scores)
+    coupling: Array | None = None  # (rows, scores); if given, it is also the curvature
     deflation: Array | None = None  # (rows,): v, where vvᵀ comes off the mean's Hessian
     lag: Array | None = None  # (rows,): see `lagged`
     extra_gain: Array | None = None  # (rows,): score + extra_gain·extra is constant at the kink
@@ -55,9 +55,11 @@ class Expansion:
 
     def slope_change(self, weights: Array, scores: Array, extra: Array) -> tuple[Array, Array]:
         """How each row's slopes, and the mean slope in the extras, follow a small move."""
-        slopes = self.curvature * scores
-        if self.coupling is not None:
-            slopes -= self.coupling * np.einsum("ik,ik->i", self.coupling, scores)[:, None]
+        if self.coupling is None:
+            slopes = self.curvature * scores
+        else:
+            slopes = scores - np.einsum("ik,ik->i", self.coupling, scores)[:, None]
+            slopes *= self.coupling
         if self.deflation is not None:
             slopes -= (self.deflation / weights)[:, None] * (self.deflation @ scores)
         if self.cross is None or self.extra_curvature is None:
@@ -104,7 +106,7 @@ class RowLoss(ABC):
         """Intercepts and extra variables to begin from."""
         return np.zeros(self.n_scores), np.zeros(self.n_extra)
 
-    def contrasts(self) -> Array:
+    def contrasts(self) -> Rows:
         """The combinations of the scores' coefficients whose largest dual norm is s."""
         return np.ones((1, 1))
 

@@ -1,9 +1,14 @@
 """Cross-entropy over several classes."""
 
-import numpy as np
+from functools import cached_property
 
-from steadfit.numerics.arrays import Array
+import numpy as np
+from scipy import sparse
+
+from steadfit.numerics.arrays import Array, Rows
 from steadfit.robust.losses.base import Expansion, RowLoss
+
+_FEW_CLASSES = 16
 
 
 class Softmax(RowLoss):
@@ -40,18 +45,26 @@ class Softmax(RowLoss):
     def start(self) -> tuple[Array, Array]:
         return np.log(self._shares), np.empty(0)
 
-    def contrasts(self) -> Array:
-        identity = np.eye(self.n_scores)
-        return np.asarray(identity[self._pairs[:, 0]] - identity[self._pairs[:, 1]])
+    def contrasts(self) -> Rows:
+        return self._contrasts
+
+    @cached_property
+    def _contrasts(self) -> Rows:
+        """Sparse for many classes, since each of their many pairs involves only two."""
+        identity = sparse.eye_array(self.n_scores, format="csr")
+        differences = identity[self._pairs[:, 0]] - identity[self._pairs[:, 1]]
+        return differences.toarray() if self.n_scores <= _FEW_CLASSES else differences
 
     def balance_groups(self, local: Expansion) -> Array:
         return self.codes
 
     def _losses_and_probabilities(self, scores: Array) -> tuple[Array, Array]:
         best = self._own[0], scores.argmax(axis=1)
-        shifted = scores - scores[best][:, None]
-        odds = np.exp(shifted)
+        highest = scores[best]
+        odds = scores - highest[:, None]
+        np.exp(odds, out=odds)
         odds[best] = 0.0
         others = odds.sum(axis=1)  # kept apart from the 1, so that tiny losses stay exact
         odds[best] = 1.0
-        return np.log1p(others) - shifted[self._own], odds / (1 + others)[:, None]
+        odds *= 1 / (1 + others)[:, None]
+        return np.log1p(others) + (highest - scores[self._own]), odds
