@@ -1,6 +1,7 @@
 """A linear or curved model as plain tables in the columns' own units, to print or to export."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +25,7 @@ class NumberPart:
     anchors: Array
     heights: Array  # (pieces, scores)
     slopes: Array
+    top: Array  # what the upper cap adds
     missing: Array | None  # what a missing cell adds; None if the model takes none
 
     @classmethod
@@ -39,7 +41,9 @@ class NumberPart:
         slopes = np.diff(heights, axis=0) / np.diff(tamed)[:, None]
         missing = term.scores(np.array([np.nan]))[0] if takes_missing else None
         caps = (float(knots[0]), float(knots[-1])) if capped else None
-        return cls(encoding, caps, knots[:-1], tamed[:-1], heights[:-1], slopes, missing)
+        return cls(
+            encoding, caps, knots[:-1], tamed[:-1], heights[:-1], slopes, heights[-1], missing
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +86,12 @@ class Formula:
     @property
     def labels(self) -> list[Any]:
         return [] if self.score.classes is None else list(self.score.classes.tolist())
+
+    def class_spans(self) -> list[tuple[float, float, float]]:
+        """For one score s, a class's probability is mass·σ(s − below)·σ(above − s)."""
+        thresholds = [0.0] if self.score.thresholds is None else self.score.thresholds
+        edges = pairwise([-np.inf, *thresholds, np.inf])
+        return [(below, above, -np.expm1(below - above)) for below, above in edges]
 
     @property
     def has_probabilities(self) -> bool:

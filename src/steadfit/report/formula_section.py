@@ -115,10 +115,9 @@ def _number_cases(part: NumberPart) -> Iterator[list[str]]:
     if part.caps is None:
         yield ["x is anything else", *map(_number, part.heights[0])]
         return
-    tamed, last = "x", part.caps[1]
+    tamed = "x"
     if encoding.width is not None:
         tamed = f"arcsinh({_minus('x', encoding.median)} / {_number(encoding.width)})"
-        last = np.arcsinh((last - encoding.median) / encoding.width)
     yield [f"x < {_number(part.caps[0], 12)}", *map(_number, part.heights[0])]
     for piece, (start, end) in enumerate(
         zip(part.starts, [*part.starts[1:], part.caps[1]], strict=True)
@@ -129,8 +128,7 @@ def _number_cases(part: NumberPart) -> Iterator[list[str]]:
             for height, slope in zip(part.heights[piece], part.slopes[piece], strict=True)
         ]
         yield [f"{_number(start, 12)} ≤ x < {_number(end, 12)}", *adds]
-    top = part.heights[-1] + part.slopes[-1] * (last - part.anchors[-1])
-    yield [f"x ≥ {_number(part.caps[1], 12)}", *map(_number, top)]
+    yield [f"x ≥ {_number(part.caps[1], 12)}", *map(_number, part.top)]
 
 
 def _rules(formula: Formula) -> list[str]:

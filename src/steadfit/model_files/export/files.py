@@ -1,0 +1,75 @@
+"""Writing an export, in the form that the file's name asks for."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from steadfit.errors import InputError
+from steadfit.inspection.formula import Formula
+from steadfit.model_files.export.inputs import Inputs
+from steadfit.tables.atomic import replacing
+from steadfit.tables.sources import PathLike, as_path
+from steadfit.wording import option
+
+
+def export(
+    model: Any,
+    path: PathLike,
+    *,
+    dialect: str | None = None,
+    id_column: str | None = None,
+    missing: Sequence[str] = (),
+) -> None:
+    """Write a linear or curved model as SQL, or as a workbook with live formulas.
+
+    Both give the columns that `steadfit predict` prints, and treat gaps, far-out values and new
+    categories as the model does.
+
+    Parameters
+    ----------
+    model
+        A fitted Auto model, a loaded model file or a linear Wasserstein model.
+    path : str or path
+        A .sql file gets one SELECT from a table named `input`, and a .xlsx file a workbook.
+    dialect : {"postgres", "sqlite", "duckdb"}, optional
+        By default the SQL runs in all three. With a dialect it uses that engine's date functions.
+    id_column : str, optional
+        A column of the input to carry through.
+    missing : list of str, optional
+        Cells that mean no value, besides empty ones and the codes that the model knows.
+
+    Examples
+    --------
+    >>> import pathlib, sqlite3, tempfile
+    >>> import pandas as pd
+    >>> from steadfit import AutoRegressor
+    >>> flats = pd.DataFrame({"area": range(30, 60), "lift": ["no", "yes"] * 15})
+    >>> model = AutoRegressor().fit(flats, 10 * flats["area"] + 50 * (flats["lift"] == "yes"))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     export(model, path := pathlib.Path(folder, "rent.sql"))
+    ...     query = path.read_text(encoding="utf-8")
+    >>> database = sqlite3.connect(":memory:")
+    >>> _ = database.execute("CREATE TABLE input AS SELECT 40 AS area, 'yes' AS lift")
+    >>> round(database.execute(query).fetchone()[0])
+    450
+    >>> database.close()
+    """
+    ending = as_path(path).suffix.lower()
+    if ending not in (".sql", ".xlsx"):
+        raise InputError(f"Cannot export to {path}: the name must end in .sql or .xlsx.")
+    if ending == ".xlsx" and dialect is not None:
+        raise InputError(f"{option('dialect')} applies to SQL, not to a workbook.")
+    formula = Formula.of(model, "An export")
+    inputs = Inputs(formula, id_column, (missing,) if isinstance(missing, str) else tuple(missing))
+    if id_column in inputs.output_names:
+        raise InputError(f"The id column cannot be {id_column!r}: an output has that name.")
+    # Each of the two libraries is slow to import.
+    if ending == ".sql":
+        from steadfit.model_files.export.sql import select_statement
+
+        content = select_statement(inputs, dialect).encode()
+    else:
+        from steadfit.model_files.export.workbook import workbook_bytes
+
+        content = workbook_bytes(inputs)
+    with replacing(path) as file:
+        file.write(content)

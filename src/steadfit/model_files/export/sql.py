@@ -1,0 +1,160 @@
+"""A model as one SELECT, in steps: read the cells, add up the scores, and decide."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from steadfit import __version__
+from steadfit.errors import InputError
+from steadfit.inspection.formula import CategoryPart, Formula, NumberPart
+from steadfit.model_files.export.inputs import MOST_EXPONENT, Inputs
+from steadfit.model_files.export.sql_cells import (
+    DIALECTS,
+    USERS_NEWLINE,
+    CellReader,
+    case,
+    double,
+    indented,
+    minus,
+    number,
+)
+from steadfit.validation.checks import check_choice
+from steadfit.wording import listed, option
+
+_MOST_TERMS = 50  # in one chain of additions: SQLite and DuckDB limit an expression's depth
+_MOST_CLASSES = 200  # finding the top score takes text that grows with their square
+
+Step = tuple[str, dict[str, str]]  # its name, and each of its columns' expression
+
+
+def select_statement(inputs: Inputs, dialect: str | None) -> str:
+    if dialect is not None:
+        check_choice(option("dialect"), dialect, DIALECTS)
+    formula, reader = inputs.formula, CellReader(inputs, dialect)
+    _check_fits(inputs, dialect)
+    parts = {f"x{place}": part for place, part in enumerate(formula.parts, start=1)}
+    scores = [f"s{place + 1}" for place in range(len(formula.score.intercepts))]
+    sums = {}
+    for place, score in enumerate(scores):
+        terms = [_term(reader, part, x, place) for x, part in parts.items()]
+        sums[score] = double(_sum([number(formula.score.intercepts[place]), *terms]))
+    steps: list[Step] = [
+        ("cells", {x: reader.first(part) for x, part in parts.items()}),
+        ("known", {x: reader.second(part, x) for x, part in parts.items()}),
+        ("scores", sums),
+    ]
+    further, outputs = _decisions(reader, scores)
+    names = map(reader.name, inputs.output_names)
+    final = dict(zip(names, outputs[: len(inputs.output_names)], strict=True))
+    return _statement(reader, [*steps, *further], final).replace(USERS_NEWLINE, "\n")
+
+
+def _check_fits(inputs: Inputs, dialect: str | None) -> None:
+    formula = inputs.formula
+    if formula.score.cuts is None and len(formula.labels) > _MOST_CLASSES:
+        raise InputError(f"SQL is written for at most {_MOST_CLASSES} unordered classes.")
+    names = [part.encoding.name for part in formula.parts]
+    counts = Counter(name.encode().lower() for name in names)
+    clashing = [name for name in names if counts[name.encode().lower()] > 1]
+    if clashing and dialect != "postgres":
+        raise InputError(
+            f"SQLite and DuckDB cannot tell the columns {listed(clashing)} apart. Rename them and "
+            f"refit, or give {option('dialect', 'postgres')}."
+        )
+
+
+def _statement(reader: CellReader, steps: list[Step], final: dict[str, str]) -> str:
+    id_column, source, clauses = reader.inputs.id_column, "input", []
+    for name, columns in steps:
+        if id_column is not None:
+            carried = f"input.{reader.name(id_column)}" if source == "input" else "id"
+            columns = {"id": carried} | columns
+        # Otherwise an engine may copy each step's expressions into every place that uses them.
+        clauses.append(f"{name} AS MATERIALIZED (\n{indented(_select(columns, source))}\n)")
+        source = name
+    if id_column is not None:
+        final = {reader.name(id_column): "id"} | final
+    heading = f"-- Written by steadfit {__version__}. It reads a table or view named input."
+    return f"WITH {heading}\n" + ",\n".join(clauses) + f"\n{_select(final, source)}\n"
+
+
+def _select(columns: dict[str, str], source: str) -> str:
+    items = [name if value == name else f"{value} AS {name}" for name, value in columns.items()]
+    return "SELECT\n" + indented(",\n".join(items)) + f"\nFROM {source}"
+
+
+def _sum(terms: Sequence[str]) -> str:
+    if len(terms) <= _MOST_TERMS:
+        return "\n+ ".join(terms)
+    starts = range(0, len(terms), _MOST_TERMS)
+    return _sum([f"({_sum(terms[start : start + _MOST_TERMS])})" for start in starts])
+
+
+def _term(reader: CellReader, part: NumberPart | CategoryPart, x: str, score: int) -> str:
+    if isinstance(part, CategoryPart):
+        categories = map(reader.literal, part.encoding.categories)
+        heights = map(number, part.heights[:, score])
+        return case(zip(categories, heights, strict=True), number(part.other[score]), of=x)
+    encoding, tamed = part.encoding, x
+    if encoding.width is not None:
+        tamed = f"ASINH({minus(x, encoding.median)} / {number(encoding.width)})"
+    pieces = [
+        f"{number(height)} + {minus(tamed, anchor)} * {number(slope)}"
+        for height, slope, anchor in zip(
+            part.heights[:, score], part.slopes[:, score], part.anchors, strict=True
+        )
+    ]
+    gaps = [] if part.missing is None else [(f"{x} IS NULL", number(part.missing[score]))]
+    if part.caps is None:
+        return case(gaps, f"({pieces[0]})")
+    below = [f"{x} < {number(end)}" for end in [*part.starts, part.caps[1]]]
+    bounded = zip(below, [number(part.heights[0, score]), *pieces], strict=True)
+    return case([*gaps, *bounded], number(part.top[score]))
+
+
+def _decisions(reader: CellReader, scores: list[str]) -> tuple[list[Step], list[str]]:
+    """Any further steps, then the prediction and each class's probability."""
+    formula = reader.inputs.formula
+    labels, cuts = [reader.literal(label) for label in formula.labels], formula.score.cuts
+    if not labels:
+        return [], scores
+    if cuts is None:
+        return _softmax(labels, scores)
+    (score,) = scores
+    reached = [*(f"{score} <= {number(cut)}" for cut in cuts), f"{score} > {number(cuts[-1])}"]
+    return [], [case(zip(reached, labels, strict=True)), *_ordered_chances(formula, score)]
+
+
+def _ordered_chances(formula: Formula, score: str) -> list[str]:
+    chances = []
+    for below, above, mass in formula.class_spans():
+        factors = [number(mass)]
+        if np.isfinite(below):
+            factors.append(f"(1 + {_exp('-' + minus(score, below))})")
+        if np.isfinite(above):
+            factors.append(f"(1 + {_exp(minus(score, above))})")
+        chances.append(" / ".join(factors))
+    return chances
+
+
+def _softmax(labels: list[str], scores: list[str]) -> tuple[list[Step], list[str]]:
+    leads = [
+        (" AND ".join(f"{score} >= {later}" for later in scores[place + 1 :]), score)
+        for place, score in enumerate(scores[:-1])
+    ]
+    odds = {f"e{place}": _exp(f"({score} - best)") for place, score in enumerate(scores, start=1)}
+    chosen = case(zip(scores, labels, strict=True), of="best")
+    steps: list[Step] = [
+        ("leading_score", {score: score for score in scores} | {"best": case(leads, scores[-1])}),
+        ("odds", {"chosen": chosen} | odds),
+        ("totals", {name: name for name in ["chosen", *odds]} | {"total": _sum(list(odds))}),
+    ]
+    return steps, ["chosen", *(f"{name} / total" for name in odds)]
+
+
+def _exp(power: str) -> str:
+    """PostgreSQL stops at an overflow or an underflow."""
+    most = number(MOST_EXPONENT)
+    ends = [(f"{power} < -{most}", f"-{most}"), (f"{power} > {most}", most)]
+    return f"EXP({case(ends, power)})"

@@ -1,0 +1,140 @@
+"""A model as a workbook: rows are typed on one sheet, and live formulas predict beside them.
+
+Names, categories and labels stand in cells of their own, so no user's text is ever in a formula.
+"""
+
+import io
+from contextlib import suppress
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+from openpyxl import Workbook, load_workbook
+from openpyxl.styles import Alignment, Font, PatternFill
+from openpyxl.utils import get_column_letter
+from openpyxl.worksheet.datavalidation import DataValidation
+
+from steadfit import __version__
+from steadfit.errors import InputError
+from steadfit.inspection.formula import CategoryPart, NumberPart
+from steadfit.model_files.export.inputs import MOST_EXPONENT, Inputs
+from steadfit.model_files.export.workbook_tables import ROW, ModelSheet, Sheet
+from steadfit.tables.sources import PathLike, as_path
+
+_CREATOR = "steadfit export"
+_MOST_COLUMNS = 16_384
+_MOST_ROWS, _MOST_FORMULAS = 500, 50_000
+_FILLED_IN = "cells filled in"
+_HEADS = {"input": "DCE9F5", "output": "FBE8D3"}
+_ABOUT = [
+    "Type or paste rows on the sheet Predict, under the blue headings. The orange ones follow.",
+    "An empty cell, a word among numbers and a new category are filled in as the model does, "
+    f"and counted under '{_FILLED_IN}'. A number far outside the training range is capped.",
+    "Formulas reach row {last}. For more, fill the last row down on Predict and on Working.",
+    "Clear cells, or copy and paste them. Cutting or deleting them breaks the formulas.",
+    "Working shows each cell as it was read, what it adds to the score, and the score. Model holds "
+    "the tables that these come from.",
+    f"Written by steadfit {__version__}.",
+]
+
+
+def workbook_bytes(inputs: Inputs) -> bytes:
+    formula, book = inputs.formula, Workbook()
+    n_parts, n_scores = len(formula.parts), len(formula.score.intercepts)
+    width = n_parts * (1 + n_scores) + 2 * n_scores + len(formula.labels) + 2
+    if width > _MOST_COLUMNS:
+        raise InputError(
+            f"The model needs {width:,} columns, and a sheet has {_MOST_COLUMNS:,}. Export SQL."
+        )
+    last = 1 + int(np.clip(_MOST_FORMULAS // width, 1, _MOST_ROWS))
+    book.remove(book.active)
+    front, working = (Sheet(book.create_sheet(name), last) for name in ("Predict", "Working"))
+    tables = ModelSheet(book.create_sheet("Model"), inputs)
+    names = [part.encoding.name for part in formula.parts]
+    if inputs.id_column is not None and inputs.id_column not in names:
+        front.add(inputs.id_column)
+    cells = [front.add(name) for name in names]
+    n_inputs = front.width
+    lookups = [tables.add(part) for part in formula.parts]
+    for part, cell, lookup in zip(formula.parts, cells, lookups, strict=True):
+        _guide_typing(front, part, cell, lookup.choices)
+    values = [
+        working.add(name, lookup.value(f"Predict!{cell}"))
+        for name, cell, lookup in zip(names, cells, lookups, strict=True)
+    ]
+    scores = []
+    for score, title in enumerate(tables.score_titles):
+        adds = [
+            working.add(f"{name}: adds to {title}", lookup.adds(value, score))
+            for name, value, lookup in zip(names, values, lookups, strict=True)
+        ]
+        scores.append(f"{tables.intercepts[score]}+SUM({adds[0]}:{adds[-1]})")
+    scores = [working.add(*each) for each in zip(tables.score_titles, scores, strict=True)]
+    # The first row always shows; the others down to the last in which something is typed.
+    typed = f"COUNTA(A{ROW}:{get_column_letter(n_inputs)}$1048576)"
+    outputs = _outputs(tables, working, scores)[: len(inputs.output_names)]
+    outputs.append(f"COUNTBLANK(Working!{values[0]}:{values[-1]})")
+    for name, output in zip([*inputs.output_names, _FILLED_IN], outputs, strict=True):
+        front.add(name, f'IF(AND(ROW()>2,{typed}=0),"",{output})')
+    _style(front, n_inputs)
+    _style(working, n_parts)
+    about = book.create_sheet("About")
+    for line in _ABOUT:
+        about.append([line.format(last=last)])
+    book.properties.creator = _CREATOR
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def is_exported_workbook(path: PathLike) -> bool:
+    with suppress(OSError, BadZipFile, KeyError), as_path(path).open("rb") as file:
+        return bool(load_workbook(file, read_only=True).properties.creator == _CREATOR)
+    return False
+
+
+def _outputs(tables: ModelSheet, working: Sheet, scores: list[str]) -> list[str]:
+    """The prediction and each class's probability."""
+    formula, score = tables.inputs.formula, f"Working!{scores[0]}"
+    if not formula.labels:
+        return [score]
+    if formula.score.cuts is None:
+        span = f"{scores[0]}:{scores[-1]}"
+        odds = [
+            working.add(f"relative odds of {label}", _exp(f"{each}-MAX({span})"))
+            for label, each in zip(formula.labels, scores, strict=True)
+        ]
+        chosen = f"INDEX({tables.labels},MATCH(MAX(Working!{span}),Working!{span},0))"
+        return [chosen, *(f"Working!{each}/SUM(Working!{odds[0]}:{odds[-1]})" for each in odds)]
+    outputs = [f"INDEX({tables.labels},1+SUMPRODUCT(1*({score}>{tables.cuts})))"]
+    for below, above, mass in tables.class_spans:
+        powers = [f"{below}-{score}"] * bool(below) + [f"{score}-{above}"] * bool(above)
+        outputs.append("/".join([mass, *(f"(1+{_exp(power)})" for power in powers)]))
+    return outputs
+
+
+def _exp(power: str) -> str:
+    return f"EXP(MAX(-{MOST_EXPONENT},MIN({MOST_EXPONENT},{power})))"
+
+
+def _guide_typing(front: Sheet, part: NumberPart | CategoryPart, cell: str, choices: str) -> None:
+    letter = cell.removesuffix(ROW)
+    span, style = f"{letter}2:{letter}{front.last}", "General"
+    if isinstance(part, CategoryPart):
+        style = "@"  # or a category such as 007 or 1-2 would become a number or a date
+        rule = DataValidation("list", formula1=choices, allow_blank=True, sqref=span)
+        front.sheet.add_data_validation(rule)
+    elif part.encoding.is_date:
+        style = "yyyy-mm-dd"
+    for (each,) in front.sheet[span]:
+        each.number_format = style
+
+
+def _style(sheet: Sheet, n_inputs: int) -> None:
+    page: Any = sheet.sheet
+    page.freeze_panes = "A2"
+    for head in page[1]:
+        head.font, head.alignment = Font(bold=True), Alignment(wrap_text=True, vertical="top")
+        head.fill = PatternFill(
+            "solid", fgColor=_HEADS["output" if head.column > n_inputs else "input"]
+        )
+        page.column_dimensions[head.column_letter].width = min(max(len(head.value) + 3, 13), 28)

@@ -1,0 +1,213 @@
+import io
+import shutil
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+import sqlglot
+from openpyxl import load_workbook
+
+from steadfit import (
+    GMLVQ,
+    AutoRegressor,
+    InputError,
+    WassersteinClassifier,
+    WassersteinOrdinalClassifier,
+    load,
+    read_table,
+)
+from steadfit.inspection.predictions import prediction_frame
+from steadfit.model_files.export.files import export
+from tests.inspection.messy import TASKS, WARD, messy_model, new_rows
+from tests.model_files.test_format_1 import FOLDER
+
+pytestmark = pytest.mark.filterwarnings("ignore::steadfit.SteadfitWarning")
+MODELS = [(task, shape) for task in TASKS for shape in ("linear", "curves")]
+
+
+def in_sqlite(query, rows):
+    with closing(sqlite3.connect(":memory:")) as database:
+        rows.to_sql("input", database, index=False)
+        return pd.read_sql(query, database)
+
+
+def in_duckdb(query, rows):
+    with duckdb.connect(config={"threads": 1}) as database:
+        database.register("input", rows)
+        return database.execute(query).df()
+
+
+ENGINES = {"sqlite": in_sqlite, "duckdb": in_duckdb}
+
+
+def assert_same(found, expected):
+    assert list(found) == list(expected)
+    for name, column in expected.items():
+        if column.dtype.kind == "f":
+            np.testing.assert_allclose(found[name].astype(float), column, rtol=0, atol=1e-9)
+        else:
+            assert found[name].tolist() == column.tolist()
+
+
+@pytest.fixture
+def sql(tmp_path):
+    def written(model, **options):
+        export(model, tmp_path / "model.sql", **options)
+        return (tmp_path / "model.sql").read_text(encoding="utf-8")
+
+    return written
+
+
+@pytest.mark.parametrize(("task", "shape"), MODELS)
+def test_one_query_predicts_alike_in_each_engine(sql, task, shape):
+    model, rows = messy_model(task, shape), new_rows()
+    query, expected = sql(model), prediction_frame(model, rows)
+    for run in ENGINES.values():
+        assert_same(run(query, rows), expected)
+
+
+def test_it_is_one_select_that_postgresql_can_parse(sql):
+    for dialect in (None, "postgres"):
+        (statement,) = sqlglot.parse(sql(messy_model("multiclass"), dialect=dialect), "postgres")
+        assert statement.key == "select"
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("named", [False, True])
+def test_columns_of_text_as_from_an_imported_csv(sql, engine, named):
+    model = messy_model("binary", "curves", positive="ill", threshold=0.2)
+    rows = pd.read_csv(io.StringIO(new_rows().to_csv(index=False)), dtype=object, na_filter=False)
+    rows.loc[:3, "dose"] = ["NA", "-", "high", " 1.5 "]
+    times = [
+        "2021-03-01",
+        "2020-02-28T23:30",
+        "2021-01-01T04:00:07.5+05:30",
+        "2021-05-05 01:02:03Z",
+    ]
+    rows.loc[:4, "seen"] = [*times, "2020-12-31 22:00:00-08:00"]
+    query = sql(model, dialect=engine if named else None, id_column="id")
+    expected = pd.concat([rows["id"], prediction_frame(model, rows)], axis=1)
+    assert ((expected["prediction"] == "ill") == (expected["probability_ill"] > 0.2)).all()
+    assert_same(ENGINES[engine](query, rows), expected)
+
+
+def test_names_and_categories_with_line_breaks_and_numbers_as_categories(sql):
+    rows = pd.DataFrame({"a\nb": ["x\ny", "z", "{row}"] * 10, "code": pd.Categorical([1, 2] * 15)})
+    model = AutoRegressor().fit(rows, np.arange(30) % 3 + np.arange(30) % 2)
+    for run in ENGINES.values():
+        assert_same(run(sql(model), rows.astype({"code": float})), prediction_frame(model, rows))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        WassersteinClassifier(radius=0.01),
+        WassersteinClassifier(radius=0.01, loss="hinge"),
+        WassersteinOrdinalClassifier(radius=0.01),
+    ],
+)
+def test_plain_models_with_whole_numbers_and_huge_scores(sql, model):
+    rows = pd.DataFrame(np.random.default_rng(0).integers(9, size=(60, 2)), columns=["a", "b"])
+    model.fit(
+        rows, np.digitize(rows.sum(axis=1), [8] if model.get_params().get("loss") else [6, 9])
+    )
+    rows.loc[:1, "a"] = [10**9, -(10**9)]
+    for run in ENGINES.values():
+        assert_same(run(sql(model), rows), prediction_frame(model, rows))
+        assert run(sql(model), rows.assign(a=np.nan)).isna().all(axis=None)
+
+
+def test_more_columns_than_an_expression_may_be_deep(sql):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(10, 1100))).add_prefix("c")
+    model = WassersteinClassifier(radius=0.01).fit(rows, [0, 1] * 5)
+    assert_same(in_sqlite(sql(model), rows), prediction_frame(model, rows))
+
+
+@pytest.mark.parametrize("name", ["AutoClassifier", "AutoRegressor", "command-line"])
+def test_format_1_files(sql, name):
+    model, rows = load(FOLDER / f"{name}.steadfit"), read_table(FOLDER / "rows.csv")
+    assert_same(in_sqlite(sql(model), rows), prediction_frame(model, rows))
+
+
+def test_an_absent_column_is_an_error_and_not_a_text(sql):
+    with pytest.raises(Exception, match="no such column"):
+        in_sqlite(sql(messy_model("binary")), new_rows().drop(columns="age"))
+
+
+def test_what_cannot_be_exported_is_named(tmp_path):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 2)), columns=["age", "Age"])
+    cased, linear = WassersteinClassifier(radius=0.1).fit(rows, [0, 1] * 10), messy_model("binary")
+    for model, name, options, cause in [
+        (messy_model("regression", "flexible"), "m.sql", {}, "This one is flexible"),
+        (GMLVQ().fit(rows, [0, 1] * 10), "m.xlsx", {}, "This is a GMLVQ"),
+        (cased, "m.sql", {}, "cannot tell the columns 'age' and 'Age' apart"),
+        (linear, "m.csv", {}, "must end in .sql or .xlsx"),
+        (linear, "m.sql", {"dialect": "oracle"}, "dialect must be"),
+        (linear, "m.xlsx", {"dialect": "sqlite"}, "dialect applies to SQL"),
+        (linear, "m.sql", {"id_column": "prediction"}, "an output has that name"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            export(model, tmp_path / name, **options)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.fixture
+def _short_sheets(monkeypatch):
+    monkeypatch.setattr("steadfit.model_files.export.workbook._MOST_ROWS", 62)
+
+
+@pytest.mark.usefixtures("_short_sheets")
+def test_a_workbook_keeps_users_text_out_of_its_formulas(tmp_path):
+    export(messy_model("ordinal", "curves"), tmp_path / "model.xlsx")
+    book = load_workbook(tmp_path / "model.xlsx")
+    cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row]
+    formulas = [cell.value for cell in cells if cell.data_type == "f"]
+    assert {WARD, "=1+1", "=low"} <= {cell.value for cell in cells if cell.data_type == "s"}
+    assert not any(word in text for text in formulas for word in ("ward", "1+1", "Neil", "low"))
+    assert 0 < max(map(len, formulas)) < 1000
+
+
+def type_into(path, rows):
+    book = load_workbook(path)
+    for head in book["Predict"][1]:
+        for row, value in enumerate(rows.get(head.value, []), start=2):
+            if not pd.isna(value):
+                cell = book["Predict"].cell(row, head.column, value)
+                cell.data_type = "s" if isinstance(value, str) else cell.data_type
+    book.save(path)
+
+
+@pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not on PATH")
+@pytest.mark.usefixtures("_short_sheets")
+def test_recalculated_workbooks_predict_alike(tmp_path):
+    models = [messy_model("binary", "curves", positive="ill", threshold=0.2)]
+    models += [
+        messy_model("multiclass", "curves"),
+        messy_model("ordinal"),
+        messy_model("regression"),
+    ]
+    rows, paths = new_rows(), [tmp_path / f"{place}.xlsx" for place in range(len(models))]
+    for model, path in zip(models, paths, strict=True):
+        export(model, path)
+        type_into(path, rows)
+    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+    command = [
+        "soffice",
+        profile,
+        "--headless",
+        "--convert-to",
+        "xlsx",
+        "--outdir",
+        tmp_path / "out",
+    ]
+    subprocess.run([*command, *paths], check=True, capture_output=True)
+    for model, path in zip(models, paths, strict=True):
+        sheet = load_workbook(tmp_path / "out" / path.name, data_only=True)["Predict"]
+        header, *cells = sheet.values
+        found, expected = pd.DataFrame(cells, columns=header), prediction_frame(model, rows)
+        assert_same(found.loc[: len(rows) - 1, list(expected)], expected)
+        assert found.loc[len(rows) :, "prediction"].isna().tolist() == [True, True]
