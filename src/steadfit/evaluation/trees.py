@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from threadpoolctl import threadpool_limits
 
 from steadfit.evaluation.baseline_rows import BaselineRows
 from steadfit.numerics.arrays import Array
@@ -19,6 +20,14 @@ _MOST_TUNING_ROWS = 5000  # with more held out, one fold tunes as well as three
 
 def tree_forecast(rows: BaselineRows, X_new: Array) -> Array:
     """Values, or each class's probability. The size and the number of the trees are tuned."""
+    # Threads only slow down trees this small, and would make their sums vary with the machine.
+    with threadpool_limits(1, user_api="openmp"):
+        model = _tuned(rows)
+        predict = model.predict if rows.labels is None else model.predict_proba
+        return np.asarray(predict(X_new))
+
+
+def _tuned(rows: BaselineRows) -> Any:
     n_rows, folds = len(rows.y), rows.folds(_FOLDS)
     folds = folds[:1] if n_rows > _FOLDS * _MOST_TUNING_ROWS else folds
     folds = [(train, test) for train, test in folds if len(test) and np.ptp(rows.y[train])]
@@ -29,8 +38,7 @@ def tree_forecast(rows: BaselineRows, X_new: Array) -> Array:
         for train, test in folds:
             losses[place] += _staged_losses(_fitted(rows, train, leaves, most_trees), rows, test)
     place, last = divmod(int(losses.argmin()), most_trees)
-    model = _fitted(rows, np.arange(n_rows), sizes[place], last + 1)
-    return np.asarray(model.predict(X_new) if rows.labels is None else model.predict_proba(X_new))
+    return _fitted(rows, np.arange(n_rows), sizes[place], last + 1)
 
 
 def _fitted(rows: BaselineRows, train: Array, leaves: int, n_trees: int) -> Any:

@@ -10,6 +10,9 @@ from steadfit.validation.scoring import FIGURES, Estimates, figure_titles
 
 def explained(names: Iterable[str]) -> str:
     figures = [FIGURES[name] for name in names]
+    if len(figures) > 1 and len({each.aim for each in figures}) == 1:
+        meanings = " ".join(f"{each.title} is {each.meaning}." for each in figures)
+        return f"{meanings} In each, {figures[0].aim}."
     return " ".join(f"{each.title} is {each.meaning} ({each.aim})." for each in figures)
 
 

@@ -82,7 +82,7 @@ def _decisions(assessment: Assessment) -> Section:
         benefit = chart(
             "Net benefit",
             "Cases found for each row, less false alarms weighed at the threshold's odds. The "
-            "model is worth using where its line is highest.",
+            "model is worth using where its line is highest. The threshold in use is in orange.",
             partial(charts.draw_net_benefit, assessment=assessment),
         )
         rows = [

@@ -15,6 +15,7 @@ from steadfit.numerics.arrays import Array
 
 CONFIDENCE = 0.95
 MOST_BLOCKS = 250  # enough to know a standard error within about 5%
+_ROUNDING = 1e-12
 Scale: TypeAlias = Literal["plain", "positive", "share"]
 
 
@@ -75,9 +76,10 @@ class Jackknife:
         error = float(np.sqrt(np.var(replicates[1:]) * (len(replicates) - 2)))
         reach = float(stdtrit(count - 1, (1 + self.confidence) / 2))
         if scale == "share":
-            # At 0 or 1 the replicates all agree, and only their number says how sure that is.
-            varies = error > 0 and 0 < value < 1
-            return _wilson(value, value * (1 - value) / error**2 if varies else count, reach)
+            spread = value * (1 - value)
+            if spread < _ROUNDING:  # the replicates all agree, and only their number tells
+                return _wilson(value, count, reach)
+            return _wilson(value, spread / max(error**2, _ROUNDING**2), reach)
         if scale == "plain":
             return Estimate(value, value - reach * error, value + reach * error)
         if value <= 0:

@@ -70,10 +70,12 @@ FIGURES = {
     "bias": Figure("Bias", "the prediction minus the truth, on average", has_units=True, ideal=0),
     "brier": Figure("Brier score", "the mean squared gap between a probability and the outcome"),
     "observed_over_expected": Figure(
-        "Observed / expected", "the cases found for each case that the model expects", ideal=1
+        "Observed / expected", "the number of cases over the number that was predicted", ideal=1
     ),
     "calibration_intercept": Figure(
-        "Calibration intercept", "what all the log-odds need added to be right on average", ideal=0
+        "Calibration intercept",
+        "the shift in log-odds that would make it right on average",
+        ideal=0,
     ),
     "calibration_slope": Figure(
         "Calibration slope",
