@@ -42,11 +42,10 @@ class Assessment:
 
     @cached_property
     def jackknife(self) -> Jackknife:
-        """Over the groups, or over the rows if they are all of one group or have none."""
-        predictions = self.predictions
-        if self.groups is not None and len(np.unique(self.groups)) > 1:
-            units = np.unique(self.groups, return_inverse=True)[1]
-            return Jackknife.over(predictions.masses, units, grouped=True)
+        """Rows that are all of one group are resampled as rows, and speak of that group."""
+        predictions, groups = self.predictions, None
+        if self.groups is not None and np.ptp(self.groups):
+            groups = np.unique(self.groups, return_inverse=True)[1]
         # Rows are numbered by their content, so that sorting the table changes no interval.
         if predictions.classes is None:
             keys = [predictions.truth, predictions.predicted]
@@ -55,7 +54,7 @@ class Assessment:
         keys += [] if predictions.probabilities is None else [predictions.probabilities[:, 0]]
         keys += [] if predictions.margins is None else [predictions.margins]
         order = np.lexsort([predictions.masses, *keys])
-        return Jackknife.over(predictions.masses, np.argsort(order), grouped=False)
+        return Jackknife.over(predictions.masses, np.argsort(order), groups)
 
     @cached_property
     def known(self) -> Self:

@@ -28,7 +28,7 @@ class Constant:
         others = [
             f" ({answer_text(answer)} for {FIGURES[name].in_a_sentence})"
             for name, answer in self.answers.items()
-            if answer != self.answer
+            if answer_text(answer) != answer_text(self.answer)
         ]
         return f"always {answer_text(self.answer)}{''.join(others)}"
 

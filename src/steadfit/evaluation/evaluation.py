@@ -287,6 +287,6 @@ def _few_groups(problem: Problem) -> list[str]:
     if problem.groups is None or (count := problem.groups.nunique()) >= _FEW_GROUPS:
         return []
     return [
-        f"With {counted(count, 'group')}, the intervals are wide: they allow for another draw of "
+        f"With {counted(count, 'group')}, the intervals are rough: they allow for another draw of "
         f"groups. To score each of these, use {option('by', problem.groups.name)}."
     ]

@@ -17,6 +17,8 @@ CONFIDENCE = 0.95
 MOST_BLOCKS = 250  # enough to know a standard error within about 5%
 _ROUNDING = 1e-12
 Scale: TypeAlias = Literal["plain", "positive", "share"]
+Interval: TypeAlias = tuple[float, float]
+_UNKNOWN = (np.nan, np.nan)
 
 
 @dataclass(frozen=True)
@@ -33,24 +35,27 @@ class Estimate:
 
 @dataclass(frozen=True, eq=False)
 class Jackknife:
-    """Its replicates are arrays: a statistic of all rows, and then without each block of rows."""
+    """Its replicates are arrays: a statistic of all rows, and then without each block of rows.
+
+    With groups, the rows are cut into blocks twice, by row and by group, and the wider interval
+    is taken. A few groups can agree by luck, which must not pass for precision.
+    """
 
     weights: Array
-    blocks: Array | None = None  # each row's, counted from 0; with None there are no intervals
-    grouped: bool = False
+    partitions: tuple[Array, ...] = ()  # each row's block from 0; with none there are no intervals
     confidence: float = CONFIDENCE
 
     @classmethod
-    def over(cls, weights: Array, units: Array, *, grouped: bool) -> Self:
-        """`units` numbers the rows or their groups from 0. Many are dealt into fewer blocks."""
-        dealt = np.random.default_rng(0).permutation(units.max() + 1) % MOST_BLOCKS
-        return cls(weights, dealt[units], grouped)
+    def over(cls, weights: Array, rows: Array, groups: Array | None = None) -> Self:
+        """Both number their units from 0. Many units are dealt into fewer blocks."""
+        numbered = [rows] if groups is None else [rows, groups]
+        rng = np.random.default_rng(0)
+        return cls(weights, tuple(rng.permutation(x.max() + 1)[x] % MOST_BLOCKS for x in numbered))
 
     def sums(self, values: Array) -> Array:
-        if self.blocks is None:
-            return np.array([self.weights @ values])
-        by_block = np.bincount(self.blocks, self.weights * values)
-        return np.asarray(by_block.sum() - np.append(0.0, by_block))
+        weighed = self.weights * values
+        by_block = [np.bincount(blocks, weighed) for blocks in self.partitions]
+        return np.concatenate([[weighed.sum()], *(each.sum() - each for each in by_block)])
 
     def means(self, values: Array, among: Array | None = None) -> Array:
         among = np.ones(len(values)) if among is None else among
@@ -58,57 +63,42 @@ class Jackknife:
 
     def each(self, statistic: Callable[[Array], float]) -> Array:
         """The replicates of any function of the rows' weights."""
-        count = 0 if self.blocks is None else self.blocks.max() + 1
-        return np.array(
-            [statistic(self.weights * (self.blocks != block)) for block in range(-1, count)]
-        )
+        kept = (blocks != out for blocks in self.partitions for out in range(blocks.max() + 1))
+        return np.array([statistic(self.weights), *(statistic(self.weights * x) for x in kept)])
 
     def estimate(
         self, replicates: Array, scale: Scale = "plain", *, among: Array | None = None
     ) -> Estimate:
         """`among` marks the rows that limit the figure's precision, if only some do."""
-        value = float(replicates[0])
-        if not np.isfinite(value):
-            return Estimate()
-        count = self._count(among)
-        if count < 2 or not np.isfinite(replicates).all():
-            return Estimate(value)
-        error = float(np.sqrt(np.var(replicates[1:]) * (len(replicates) - 2)))
-        reach = float(stdtrit(count - 1, (1 + self.confidence) / 2))
-        if scale == "share":
-            spread = value * (1 - value)
-            if spread < _ROUNDING:  # the replicates all agree, and only their number tells
-                return _wilson(value, count, reach)
-            return _wilson(value, spread / max(error**2, _ROUNDING**2), reach)
-        if scale == "plain":
-            return Estimate(value, value - reach * error, value + reach * error)
-        if value <= 0:
-            return Estimate(value)
-        factor = float(np.exp(min(reach * error / value, 50.0)))
-        return Estimate(value, value / factor, value * factor)
+        return _widest(replicates[0], self._intervals(replicates, scale, among))
 
     def proportion(self, hits: Array, among: Array | None = None) -> Estimate:
-        """Wilson's interval, which groups can only widen."""
-        resampled = self.estimate(self.means(hits, among), "share", among=among)
-        if resampled.value is None or self.blocks is None:
-            return resampled
-        weights = self.weights if among is None else self.weights[among]
-        trials = float(weights.sum() ** 2 / (weights @ weights))
-        plain = _wilson(resampled.value, trials, float(ndtri((1 + self.confidence) / 2)))
-        if not self.grouped:
-            return plain
-        if resampled.low is None or resampled.high is None:
-            return resampled
-        assert plain.low is not None
-        assert plain.high is not None
-        return Estimate(plain.value, min(plain.low, resampled.low), max(plain.high, resampled.high))
+        """Over the rows, Wilson's interval takes the place of resampling."""
+        replicates = self.means(hits, among)
+        intervals = self._intervals(replicates, "share", among)
+        if intervals and np.isfinite(replicates[0]):
+            weights = self.weights if among is None else self.weights[among]
+            trials, reach = weights.sum() ** 2 / (weights @ weights), ndtri(self._upper_tail)
+            intervals[0] = _wilson(replicates[0], trials, reach)
+        return _widest(replicates[0], intervals)
 
-    def _count(self, among: Array | None) -> int:
-        """How many blocks hold any of these rows."""
-        if self.blocks is None:
-            return 0
-        weights = self.weights if among is None else self.weights * among
-        return int(np.count_nonzero(np.bincount(self.blocks, weights)))
+    @property
+    def _upper_tail(self) -> float:
+        return (1 + self.confidence) / 2
+
+    def _intervals(self, replicates: Array, scale: Scale, among: Array | None) -> list[Interval]:
+        """One for each partition."""
+        value, start, intervals = replicates[0], 1, []
+        for blocks in self.partitions:
+            masses = np.bincount(blocks, self.weights if among is None else self.weights * among)
+            own, count = replicates[start : start + len(masses)], np.count_nonzero(masses)
+            start += len(masses)
+            if count < 2 or not np.isfinite([value, *own]).all():
+                intervals.append(_UNKNOWN)
+                continue
+            error, reach = np.std(own) * np.sqrt(len(own) - 1), stdtrit(count - 1, self._upper_tail)
+            intervals.append(_interval(value, error, reach, int(count), scale))
+        return intervals
 
 
 def ratio(top: Array, bottom: Array) -> Array:
@@ -116,10 +106,31 @@ def ratio(top: Array, bottom: Array) -> Array:
     return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
 
 
-def _wilson(share: float, trials: float, reach: float) -> Estimate:
-    share, pull = min(max(share, 0.0), 1.0), reach**2 / trials
-    centre = (share + pull / 2) / (1 + pull)
-    margin = float(np.sqrt(pull * (share * (1 - share) + pull / 4))) / (1 + pull)
-    return Estimate(
-        share, min(max(centre - margin, 0.0), share), max(min(centre + margin, 1.0), share)
-    )
+def _interval(value: float, error: float, reach: float, count: int, scale: Scale) -> Interval:
+    if scale == "plain":
+        return value - reach * error, value + reach * error
+    if scale == "positive":
+        if value <= 0:
+            return _UNKNOWN
+        factor = np.exp(min(reach * error / value, 50.0))
+        return value / factor, value * factor
+    spread = value * (1 - value)
+    if spread < _ROUNDING:  # at 0 or 1 the replicates all agree, and only their number tells
+        return _wilson(value, count, reach)
+    return _wilson(value, spread / max(error, _ROUNDING) ** 2, reach)
+
+
+def _wilson(share: float, trials: float, reach: float) -> Interval:
+    pull = reach**2 / trials
+    margin = np.sqrt(pull * (max(share * (1 - share), 0.0) + pull / 4))
+    low, high = ((share + pull / 2 + side) / (1 + pull) for side in (-margin, margin))
+    return max(low, 0.0), min(high, 1.0)
+
+
+def _widest(value: float, intervals: list[Interval]) -> Estimate:
+    if not np.isfinite(value):
+        return Estimate()
+    ends = np.append(intervals, value)
+    if not intervals or not np.isfinite(ends).all():
+        return Estimate(float(value))
+    return Estimate(float(value), float(ends.min()), float(ends.max()))
