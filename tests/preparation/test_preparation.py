@@ -232,6 +232,6 @@ def test_the_formulas_give_the_prepared_values():
         np.testing.assert_allclose(by_hand, prepared, atol=1e-4)
 
 
-def test_dates_with_the_year_last_are_not_called_identifiers():
-    table = pd.DataFrame({"x": range(20), "day": [f"{day}/01/2024" for day in range(1, 21)]})
-    assert "must start with the year: 'day'" in " ".join(TablePreparation().fit(table).notes_)
+def test_dates_with_the_year_last_are_read_in_the_order_that_training_showed():
+    training = [f"{day}/01/2024" for day in range(1, 21)]
+    np.testing.assert_allclose(prepare(training, ["2/01/2024"]), prepare(range(20), [1]))

@@ -2,9 +2,14 @@
 
 from collections.abc import Sequence
 
+INTERRUPTED = 130  # as a shell reports SIGINT
+
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit with its status."""
-    from steadfit.cli.app import app
+    try:
+        from steadfit.cli.app import app
 
-    app(arguments, prog_name="steadfit")
+        app(arguments, prog_name="steadfit")
+    except KeyboardInterrupt:  # before any command has begun
+        raise SystemExit(INTERRUPTED) from None

@@ -3,14 +3,18 @@
 import re
 import shlex
 import sys
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeAlias
 
 from steadfit.errors import SteadfitWarning
 
 Advance: TypeAlias = Callable[[int, int], None]  # steps done, steps in all
+
+HEARTBEAT_SECONDS = 5.0
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -62,7 +66,8 @@ def progress(label: str) -> Iterator[Advance]:
     """A bar on a terminal, which pulses until its length is known; plain lines in a log."""
     if not sys.stderr.isatty():
         say(f"{label}...")
-        yield _log_steps
+        with _logged() as advance:
+            yield advance
         return
     from rich import progress as bars
     from rich.console import Console
@@ -80,6 +85,34 @@ def progress(label: str) -> Iterator[Advance]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def _log_steps(done: int, total: int) -> None:
-    if done and 5 * done // total > 5 * (done - 1) // total:
-        say(f"  {done} of {total} done")
+@contextmanager
+def _logged() -> Iterator[Advance]:
+    """A line for each fifth of the steps, and one whenever a step has been silent for long."""
+    started, ended = time.monotonic(), threading.Event()
+    last_line, steps, n_fifths = started, "", 0
+
+    def advance(done: int, total: int) -> None:
+        nonlocal last_line, steps, n_fifths
+        steps = f"{done} of {total} done"
+        if (reached := 5 * done // max(total, 1)) > n_fifths:
+            say(f"  {steps}")
+            last_line = time.monotonic()
+        n_fifths = reached
+
+    def beat() -> None:
+        nonlocal last_line
+        while not ended.wait(HEARTBEAT_SECONDS / 5):
+            now = time.monotonic()
+            # The pauses grow, so that an hour's work does not flood the log.
+            if now - last_line >= max(HEARTBEAT_SECONDS, min((now - started) / 4, 60)):
+                last_line = now
+                with suppress(OSError, ValueError):  # stderr may be closed
+                    say(f"  Still working after {now - started:.0f} s{steps and ', ' + steps}")
+
+    heart = threading.Thread(target=beat, daemon=True)
+    heart.start()
+    try:
+        yield advance
+    finally:
+        ended.set()
+        heart.join()

@@ -2,7 +2,9 @@
 
 import io
 import os
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
@@ -12,12 +14,18 @@ from typing import NoReturn
 
 import typer
 
+from steadfit.cli import INTERRUPTED
 from steadfit.cli.console import as_flag, say
 from steadfit.errors import InputError
 from steadfit.wording import option_style
 
 SYSTEM_FAULT, USER_MISTAKE = 1, 2
-INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
+_SIGNALLED = 128  # a shell reports this plus the signal's number
+PIPE_CLOSED = 141
+
+
+class _Stopped(BaseException):
+    """Another program asked this one to end. Unwinding removes any half-written file."""
 
 
 @contextmanager
@@ -27,13 +35,15 @@ def ending_cleanly() -> Iterator[None]:
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     style = option_style.set(as_flag)
     try:
-        with _warnings_as_lines():
+        with _warnings_as_lines(), _unwinding_on_signals():
             yield
             sys.stdout.flush()
     except InputError as error:
         _end(USER_MISTAKE, f"Error: {error}")
     except KeyboardInterrupt:
         _end(INTERRUPTED, "Interrupted.")
+    except _Stopped as stop:
+        _end(_SIGNALLED + stop.args[0], "Stopped.")
     except BrokenPipeError:
         _drop_unsent_output()
         _end(PIPE_CLOSED)
@@ -58,6 +68,24 @@ def _warnings_as_lines() -> Iterator[None]:
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = lambda message, *_, **__: say_once(f"Warning: {message}")
         yield
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    def stop(number: int, _: object) -> None:
+        raise _Stopped(number)
+
+    known = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+    # One that is ignored, as under nohup, stays so. Only the main thread may set a handler.
+    fatal = [each for each in known if signal.getsignal(each) == signal.SIG_DFL]
+    caught = fatal if threading.current_thread() is threading.main_thread() else []
+    for each in caught:
+        signal.signal(each, stop)
+    try:
+        yield
+    finally:
+        for each in caught:
+            signal.signal(each, signal.SIG_DFL)
 
 
 def _drop_unsent_output() -> None:

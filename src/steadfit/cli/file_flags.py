@@ -16,12 +16,20 @@ class FileFlags:
     header: Annotated[
         bool | None, Option("--header/--no-header", help="Whether a row names the columns.")
     ] = None
+    header_rows: Annotated[
+        int | None, Option(metavar="N", help="Rows in the header; the first gives the names.")
+    ] = None
     skip_rows: Annotated[int | None, Option(metavar="N", help="Rows above the table.")] = None
     sheet: Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")] = None
-    dates: Annotated[str | None, Option(metavar="ORDER", help="day-first or month-first.")] = None
+    dates: Annotated[
+        str | None, Option(metavar="ORDER", help="day-first, month-first or year-first.")
+    ] = None
     missing: Annotated[
         list[str] | None,
-        Option(metavar="MARK", help="A cell that means no value. Repeat for more."),
+        Option(
+            metavar="MARK",
+            help="A cell that means no value, or COL=MARK for one column. Repeat for more.",
+        ),
     ] = None
 
 

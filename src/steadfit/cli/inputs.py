@@ -10,7 +10,6 @@ from steadfit.cli.file_flags import FileFlags
 from steadfit.cli.flags import ProblemFlags
 from steadfit.errors import InputError
 from steadfit.model_files.files import load_with_schema
-from steadfit.preparation.encodings import CategoryEncoding
 from steadfit.preparation.table import TablePreparation
 from steadfit.preparation.training_file import Roles, TrainingFile, read_training
 from steadfit.tables.columns import Kind
@@ -51,13 +50,18 @@ def saved_model(path: str) -> tuple[Any, Schema]:
     if schema is not None:
         return model, schema
     source = ModelView.of(model).first
-    if not hasattr(source, "feature_names_in_"):
-        names = tuple(f"column_{index + 1}" for index in range(source.n_features_in_))
-        return model, Schema(dict.fromkeys(names), unnamed_columns=names)
-    kinds: dict[str, Kind | None] = dict.fromkeys(source.feature_names_in_)
+    names = tuple(f"column_{index + 1}" for index in range(source.n_features_in_))
+    unnamed = () if hasattr(source, "feature_names_in_") else names
+    kinds: dict[str, Kind | None] = dict.fromkeys(unnamed or source.feature_names_in_, "binary")
+    notations = {}
     if isinstance(source, TablePreparation):
-        kinds = {
-            encoding.name: "words" if isinstance(encoding, CategoryEncoding) else None
-            for encoding in source.encodings_
-        }
-    return model, Schema(kinds, getattr(model, "target_name_", None))
+        renamed = {f"x{index}": name for index, name in enumerate(unnamed)}
+        encodings = {renamed.get(each.name, each.name): each for each in source.encodings_}
+        # An array keeps the places of the columns that were left out.
+        kinds = dict.fromkeys(unnamed, "as written")
+        kinds |= {name: each.kind for name, each in encodings.items()}
+        notations = {name: each.notation for name, each in encodings.items()}
+    target = getattr(getattr(model, "training_", None), "target_name", None)
+    target = getattr(model, "target_name_", target)
+    target = target if isinstance(target, str) and not unnamed else None
+    return model, Schema(kinds, target, unnamed_columns=unnamed, notations=notations)

@@ -1,16 +1,22 @@
 """The files that a command writes, checked before it starts work."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
+from zipfile import BadZipFile, ZipFile
 
 from steadfit.cli.console import progress, say
 from steadfit.errors import InputError
-from steadfit.tables.atomic import check_writable, replacing
-from steadfit.tables.sources import as_path
+from steadfit.tables.atomic import check_writable
+from steadfit.tables.schema import Schema, column_names
+from steadfit.tables.sources import STANDARD_INPUT, as_path
 
-_TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".csv.gz", ".tsv.gz")
+_TABLE_NAME = re.compile(
+    r"\.(csv|tsv|tab|txt|data?|xls[xmb]?|ods|parquet|dta|z?sav|sas7bdat|xpt)(\.gz)?$", re.IGNORECASE
+)
+_TABLE_ROLES = ("predictions", "the effects", "the worst rows")
 
 
 def check_outputs(outputs: Mapping[str, str | None], inputs: Mapping[str, str]) -> None:
@@ -20,19 +26,35 @@ def check_outputs(outputs: Mapping[str, str | None], inputs: Mapping[str, str]) 
         if path is None:
             continue
         for other_role, other in taken.items():
-            if _are_one_file(as_path(path), as_path(other)):
-                raise InputError(
-                    f"{path} is {other_role}, and writing {role} would replace it. Choose "
-                    "another name."
-                )
+            if other != STANDARD_INPUT and _are_one_file(as_path(path), as_path(other)):
+                _refuse(path, f"is {other_role}", role)
         check_writable(path)
-        is_table = path.lower().endswith(_TABLE_ENDINGS) and as_path(path).is_file()
-        if is_table and role != "predictions":
-            raise InputError(
-                f"{path} looks like a table, and writing {role} would replace it. Choose another "
-                "name."
-            )
+        if as_path(path).is_file():
+            if _TABLE_NAME.search(path) and role not in _TABLE_ROLES:
+                _refuse(path, "looks like a table", role)
+            if not role.endswith("model") and _is_model(as_path(path)):
+                _refuse(path, "is a model", role)
         taken[role] = path
+
+
+def check_not_data(path: str | None, schema: Schema, role: str = "predictions") -> None:
+    """Results may replace earlier ones, but not a table that holds a model's inputs."""
+    if path is not None and as_path(path).is_file() and (names := column_names(path, schema)):
+        trained = (*schema.kinds, schema.target)
+        if "prediction" not in names or "prediction" in trained:
+            _refuse(path, "holds the columns that the model reads", role)
+
+
+def _refuse(path: str, what: str, role: str) -> NoReturn:
+    raise InputError(f"{path} {what}, and writing {role} would replace it. Choose another name.")
+
+
+def _is_model(path: Path) -> bool:
+    try:
+        with ZipFile(path) as archive:
+            return "steadfit.json" in archive.namelist()
+    except (BadZipFile, OSError):
+        return False
 
 
 def _are_one_file(first: Path, second: Path) -> bool:
@@ -44,9 +66,9 @@ def _are_one_file(first: Path, second: Path) -> bool:
 
 def write_report(path: str, model: Any, results: Any, source: str, notes: Sequence[str]) -> None:
     with progress("Drawing the report"):
-        from steadfit.report.page import render_page  # matplotlib is slow to import
+        from steadfit.report.model_page import model_page  # matplotlib is slow to import
 
-        page = render_page(model, results, source=Path(source).name, notes=notes)
-    with replacing(path) as file:
-        file.write(page.encode(errors="replace"))
+        name = "standard input" if source == STANDARD_INPUT else Path(source).name
+        page = model_page(model, results, source=name, notes=notes)
+    page.write(path)
     say(f"Wrote the report to {path}.")

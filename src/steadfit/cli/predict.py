@@ -5,10 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
-from steadfit.cli.console import say, say_notes
+from steadfit.cli.console import say
 from steadfit.cli.file_flags import FileFlags
 from steadfit.cli.flags import ModelPath, TablePath
-from steadfit.errors import InputError
 
 
 def predict(
@@ -23,6 +22,12 @@ def predict(
         str | None,
         Option("--id", metavar="COL", help="A column to carry through. [default: as in training]"),
     ] = None,
+    explain: Annotated[
+        int | None, Option(metavar="N", help="Add the N columns that move each score most.")
+    ] = None,
+    interval: Annotated[
+        float | None, Option(metavar="P", help="Add an interval with this confidence, such as 0.9.")
+    ] = None,
     file: FileFlags,
 ) -> None:
     """Predict each row of a table, as CSV on stdout.
@@ -30,8 +35,8 @@ def predict(
     Columns are found by name, and those that the model does not need are ignored.
     """
     from steadfit.cli import inputs, outputs
-    from steadfit.inspection.predictions import prediction_frame
-    from steadfit.tables.schema import read_new_rows
+    from steadfit.cli.prediction_parts import PredictionParts
+    from steadfit.tables.schema import read_new_chunks
     from steadfit.tables.writing import check_table_format, write_csv, write_table
     from steadfit.wording import counted
 
@@ -40,15 +45,11 @@ def predict(
     if output is not None:
         check_table_format(output)
     model, schema = inputs.saved_model(model_path)
-    rows = read_new_rows(table, schema, inputs.read_options(file), id_column=id_column)
-    say_notes(rows.notes)
-    predictions = prediction_frame(model, rows.frame)
-    if rows.ids is not None:
-        if rows.ids.name in predictions:
-            raise InputError(f"The id column cannot be {rows.ids.name!r}: an output has that name.")
-        predictions.insert(0, rows.ids.name, rows.ids)
+    outputs.check_not_data(output, schema)
+    chunks = read_new_chunks(table, schema, inputs.read_options(file), id_column=id_column)
+    parts = PredictionParts(model, chunks, explain=explain, interval=interval)
     if output is None:
-        write_csv(predictions, sys.stdout)
+        write_csv(parts, sys.stdout)
     else:
-        write_table(predictions, output)
-        say(f"Wrote {counted(len(predictions), 'prediction')} to {output}.")
+        write_table(parts, output)
+        say(f"Wrote {counted(parts.n_rows, 'prediction')} to {output}.")

@@ -9,8 +9,10 @@ import pandas as pd
 from steadfit.errors import InputError
 from steadfit.geometry.columns import column_moments
 from steadfit.numerics.arrays import Array
-from steadfit.tables.cells import category_names, read_numbers
-from steadfit.tables.words import Spellings
+from steadfit.tables.cells import Quantities, category_names, read_quantities
+from steadfit.tables.columns import Kind
+from steadfit.tables.notation import Notation
+from steadfit.tables.words import MISSING, Spellings, category_key
 
 MOST_CATEGORIES = 1_000
 
@@ -21,7 +23,8 @@ _WIDTHS = np.array([2.0, 1.0, 0.5])  # in quartile ranges
 _MOST_JUDGED = 2_000
 # How far past the training range a new value may go, as a share of that range.
 _MARGIN, _UNTAMED_MARGIN = 0.25, 1.0
-_NOTABLE_SHARE, _NOTABLE_CUT = 0.25, 3.0  # of the rows; in standard deviations
+_NOTABLE_CUT = 3.0  # in standard deviations
+_NO_NOTATION = Notation()
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,22 +41,34 @@ class NumberEncoding:
     limits: tuple[float, float] = (-np.inf, np.inf)  # this and the rest apply after taming
     offset: float = 0.0
     scale: float = 1.0
+    notation: Notation = _NO_NOTATION
+    # The lowest training value, the 5% and 95% points of those other than 0, and the highest.
+    landmarks: tuple[float, float, float, float] | None = None
+    missing_share: float | None = None
 
     @classmethod
-    def learn(cls, name: str, numbers: Array, *, is_date: bool, tame: bool) -> Self:
-        """`numbers` holds at least one that is not NaN."""
-        _refuse_infinity(name, numbers)
+    def learn(cls, name: str, column: Quantities, *, tame: bool) -> Self:
+        """`column` holds at least one value that is not NaN."""
+        _refuse_infinity(name, numbers := column.values)
         codes = missing_codes_of(numbers[~np.isnan(numbers)])
         known = np.sort(numbers[~(np.isnan(numbers) | np.isin(numbers, codes))])
         low, median, high = float(known[0]), float(np.median(known)), float(known[-1])
         flags = min(len(known), len(numbers) - len(known)) >= _FEWEST_FLAGGED
+        nonzero = known[known != 0] if known.any() else known
+        tails = len(nonzero) // 20
+        draft = cls(
+            *(name, column.is_date, codes, median, None, False, flags),
+            notation=column.notation,
+            landmarks=(low, float(nonzero[tails]), float(nonzero[-1 - tails]), high),
+            missing_share=1 - len(known) / len(numbers),
+        )
         if not ((known > low) & (known < high)).any():
             mean, step = float(known.mean()), high - low
             limits = (low - mean, high - mean)
-            return cls(name, is_date, codes, mean, None, True, flags, limits, limits[0], step)
-        draft = cls(
-            name, is_date, codes, median, _width(known - median) if tame else None, False, flags
-        )
+            return replace(
+                draft, median=mean, two_valued=True, limits=limits, offset=limits[0], scale=step
+            )
+        draft = replace(draft, width=_width(known - median) if tame else None)
         tamed = draft._tame(np.pad(known, (0, len(numbers) - len(known)), constant_values=median))
         reach = np.abs(tamed).max()  # dividing by it first keeps the squares in range
         moments = column_moments(tamed[:, None] / reach)
@@ -88,18 +103,17 @@ class NumberEncoding:
         formula = f"({inner}) / {self.scale:.6g}" + ", x in days since 1970" * self.is_date
         return [formula] * self.varies + [_YES_OR_NO] * self.flags_missing
 
-    def read(self, values: Array) -> tuple[Array, list[str]]:
-        """The cells in the column's own units (days for dates), NaN if missing; and findings."""
-        numbers, unread = read_numbers(values, dates=self.is_date)
-        _refuse_infinity(self.name, numbers)
-        findings = []
-        if unread.any():
-            row, kind = unread.argmax(), "dates, written year first" if self.is_date else "numbers"
-            found = f"Column {self.name!r} should hold {kind}, but row {row} holds {values[row]!r}"
-            if np.isnan(numbers).all():
-                raise InputError(f"{found}.")
-            findings.append(f"{found}; {unread.sum()} such cell(s) count as missing.")
-        return np.where(np.isin(numbers, self.missing_codes), np.nan, numbers), findings
+    @property
+    def kind(self) -> Kind:
+        """What a file must hold in this column."""
+        return "dates" if self.is_date else "binary" if self.two_valued else "numbers"
+
+    def read(self, values: Array) -> Quantities:
+        """The cells in the column's own units (days for dates), with NaN for the missing ones."""
+        read = read_quantities(self.name, values, is_date=self.is_date, notation=self.notation)
+        _refuse_infinity(self.name, read.values)
+        is_code = np.isin(read.values, self.missing_codes)
+        return read._replace(values=np.where(is_code, np.nan, read.values))
 
     def encode(self, numbers: Array) -> Array:
         """The outputs for what `read` gave."""
@@ -112,12 +126,23 @@ class NumberEncoding:
         tamed = output * self.scale + self.offset
         return self.median + (tamed if self.width is None else self.width * np.sinh(tamed))
 
-    def caps_much(self, numbers: Array) -> bool:
-        """Whether the cap changes many rows, or one by far."""
-        free = self._tame(numbers)
-        cuts = np.abs(free - np.clip(free, *self.limits))
-        far = self.scale * (1 if self.two_valued else _NOTABLE_CUT)
-        return bool(self.varies and (cuts.max() >= far or np.mean(cuts > 0) > _NOTABLE_SHARE))
+    def count_unusual(self, numbers: Array) -> dict[str, int]:
+        """How many of what `read` gave are missing, capped, or unlike the training values."""
+        masks = {"missing": np.isnan(numbers), "values": ~np.isnan(numbers)}
+        if self.varies:
+            free = self._tame(numbers)
+            cuts = np.abs(free - np.clip(free, *self.limits))
+            masks["capped"] = cuts > 0
+            masks["capped far"] = cuts >= self.scale * (1 if self.two_valued else _NOTABLE_CUT)
+        # Later dates are to be expected, and one of two values is no surprise.
+        if self.landmarks and not self.is_date and not self.two_valued:
+            lowest, low, high, highest = self.landmarks
+            masks["nonzero"] = nonzero = masks["values"] & (numbers != 0)
+            masks["below"], masks["above"] = nonzero & (numbers < low), nonzero & (numbers > high)
+            masks["outside"] = (numbers < lowest) | (numbers > highest)
+            if lowest > self.median / 20 > 0:
+                masks["far too small"] = numbers < lowest / 3
+        return {name: int(np.count_nonzero(mask)) for name, mask in masks.items()}
 
     def _tame(self, numbers: Array) -> Array:
         with np.errstate(over="ignore"):  # the limits catch what overflows
@@ -133,13 +158,23 @@ class CategoryEncoding:
     categories: tuple[str, ...]  # those with two rows or more; '' stands for a missing cell
     shares: Array
     rare: tuple[str, ...]
+    notation: Notation = _NO_NOTATION
 
     @classmethod
-    def learn(cls, name: str, values: Array) -> Self:
+    def learn(cls, name: str, values: Array, notation: Notation = _NO_NOTATION) -> Self:
         codes, names = category_names(values)
         counts = pd.Series(np.array(names, dtype=object)[codes]).value_counts().sort_index()
         common, rare = counts[counts > 1], counts.index[counts == 1]
-        return cls(name, tuple(common.index), common.to_numpy() / max(common.sum(), 1), tuple(rare))
+        shares = common.to_numpy() / max(common.sum(), 1)
+        return cls(name, tuple(common.index), shares, tuple(rare), notation)
+
+    @property
+    def kind(self) -> Kind:
+        return [*self.categories, *self.rare]
+
+    @property
+    def missing_share(self) -> float:
+        return float(self.shares[self.categories.index("")]) if "" in self.categories else 0.0
 
     @property
     def outputs(self) -> list[str]:
@@ -162,15 +197,14 @@ class CategoryEncoding:
         return int(len(self.categories) <= 2)
 
     def read(self, values: Array) -> tuple[Array, list[str]]:
-        """Each cell under its training spelling ('' if missing, as written if new); findings."""
+        """Each cell under its training spelling ('' if missing), and the new categories."""
         codes, names = category_names(values)
-        spellings = Spellings(["", *self.rare, *self.categories])
-        new = [name for name in names if spellings.find(name) is None]
-        findings = new and [
-            f"Column {self.name!r} holds {len(new)} value(s) not seen in training, such as "
-            f"{new[0]!r}; they count as an average category."
-        ]
-        return np.array([spellings.find(x, x) for x in names], dtype=object)[codes], findings
+        spellings = Spellings(["", *self.rare, *self.categories], category_key)
+        absent = {*MISSING, *self.notation.missing}
+        known = [spellings.find(name, "" if name in absent else None) for name in names]
+        new = [name for name, own in zip(names, known, strict=True) if own is None]
+        spelled = [name if own is None else own for name, own in zip(names, known, strict=True)]
+        return np.array(spelled, dtype=object)[codes], new
 
     def encode(self, names: Array) -> Array:
         """The outputs for what `read` gave."""

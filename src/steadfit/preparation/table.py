@@ -13,27 +13,26 @@ from sklearn.utils.validation import check_is_fitted
 from steadfit.errors import InputError, warn
 from steadfit.numerics.arrays import Array
 from steadfit.preparation.encodings import MOST_CATEGORIES, CategoryEncoding, NumberEncoding
-from steadfit.tables.cells import Columns, as_table, read_numbers
-from steadfit.tables.dates import date_fields
+from steadfit.preparation.findings import CAPPED as CAPPED
+from steadfit.preparation.findings import Findings
+from steadfit.tables.cells import Quantities, as_table, find_quantities
 from steadfit.tables.names import require_column
+from steadfit.tables.notation import Notation
 from steadfit.validation.fields import Fields
 from steadfit.wording import listed
 
 Encoding: TypeAlias = NumberEncoding | CategoryEncoding
 
 MOST_CELLS = 500_000_000
-CAPPED = "Values far outside the training range were capped"
 
 _FEWEST_IDENTIFIED = 10
-_IDENTIFIER = re.compile(
-    r"(?i:(.*[\W_])?(id|key|index)|id[\W_].*|no\.?|nr|#|row|serial|record|case|unnamed: \d+)"
-    r"|.*[a-z](Id|ID)"
-)
+_ID = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*|no\.?|nr|#|serial|unnamed: \d+)|.*[a-z](Id|ID)")
+# These also name measurements, such as a price index, so their values must count the rows.
+_COUNTER = re.compile(r"(?i)(.*[\W_])?(key|index)|row|record|case")
 
 _EMPTY = "Left out, because every cell is empty"
 _CONSTANT = "Left out, because the training rows hardly differ"
 _NAMES_ROWS = "Left out, because the values look like identifiers or free text"
-_UNCLEAR_DATES = "Left out, because dates given as text must start with the year"
 _COUNTS_ROWS = "Kept, although the values just count the rows; leave out any that is an identifier"
 _DATES = "Dates were turned into a count of days"
 _STRAY = "Words among the numbers or dates were read as missing values"
@@ -93,12 +92,21 @@ class TablePreparation(TransformerMixin, BaseEstimator):
         if table.n_rows < 2:
             raise InputError("The table has 1 sample; at least two rows are needed.")
         encodings, remarks = [], defaultdict(list)
+        quantities, doubts = find_quantities(table)
         for name, values in table.columns.items():
-            encoding, said = _learn_column(name, values, name in table.categorical, self.tame_tails)
+            if name in quantities:
+                encoding, said = _learn_numbers(name, quantities[name], self.tame_tails)
+            else:
+                notation = table.notations.get(name, Notation())
+                encoding, said = _learn_categories(name, values, notation)
             encodings += [] if encoding is None else [encoding]
             for remark in said:
                 remarks[remark].append(name)
         notes = [f"{remark}: {listed(names)}." for remark, names in remarks.items()]
+        for name, doubt in doubts.items():
+            notes.append(f"{name!r} was not read as numbers or dates. {doubt}")
+            warn(notes[-1])
+        notes += [note for column in quantities.values() for note in column.notes]
         if not encodings:
             raise InputError(" ".join(["No column can be used.", *notes]))
         self.indicators_ = np.concatenate([encoding.indicators for encoding in encodings])
@@ -117,28 +125,28 @@ class TablePreparation(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Array:
         """The prepared rows, in the order given."""
-        typed, findings = self._read(X)
-        for finding in [*findings, *self._range_findings(typed)]:
-            warn(finding)
-        return self.encode(typed)
+        return self.encode(self._read(X, judge_ranges=True))
 
     def read(self, X: Any) -> dict[str, Array]:
         """Each of `columns_` in its own units: floats with NaN, or category names with ''."""
-        typed, findings = self._read(X)
-        for finding in findings:
-            warn(finding)
-        return typed
+        return self._read(X, judge_ranges=False)
 
     def findings(self, X: Any) -> list[str]:
         """What `transform` would warn of in these rows."""
-        typed, findings = self._read(X)
-        return [*findings, *self._range_findings(typed)]
+        check_is_fitted(self)
+        (findings := Findings(self)).read(X)
+        return findings.notes()
 
     def read_value(self, column: str, value: object) -> float | str:
         """What `read` gives for one typed value, such as '52,000', '2024-01-31' or 'North'."""
         require_column(column, self.columns_, "a column of the model")
-        encoding = self.encodings_[self.columns_.index(column)]
-        return encoding.read(np.array([value], dtype=object))[0].tolist()[0]  # type: ignore[no-any-return]
+        encoding, cells = self.encodings_[self.columns_.index(column)], np.array([value], object)
+        if isinstance(encoding, CategoryEncoding):
+            return str(encoding.read(cells)[0][0])
+        if (read := encoding.read(cells)).strays is not None:
+            kind = "dates" if encoding.is_date else "numbers"
+            raise InputError(f"Column {column!r} holds {kind}, and {value!r} is not one.")
+        return float(read.values[0])
 
     def encode(self, typed: dict[str, Array]) -> Array:
         """The prepared rows for what `read` gave. It never warns."""
@@ -183,25 +191,21 @@ class TablePreparation(TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         return accept_raw_tables(super().__sklearn_tags__())  # type: ignore[no-untyped-call]
 
-    def _read(self, X: Any) -> tuple[dict[str, Array], list[str]]:
+    def _read(self, X: Any, *, judge_ranges: bool) -> dict[str, Array]:
         check_is_fitted(self)
-        columns, typed, findings = self._match(as_table(X)), {}, []
-        for encoding in self.encodings_:
-            typed[encoding.name], found = encoding.read(columns[encoding.name])
-            findings += found
-        return typed, findings
-
-    def _range_findings(self, typed: dict[str, Array]) -> list[str]:
-        numbers = [each for each in self.encodings_ if isinstance(each, NumberEncoding)]
-        capped = [each.name for each in numbers if each.caps_much(typed[each.name])]
-        return [f"{CAPPED} in {listed(capped)}. Check them, and their units."] if capped else []
+        findings = Findings(self)
+        typed = findings.read(X, judge_ranges=judge_ranges)
+        for note in findings.notes(shifts=judge_ranges):
+            warn(note)
+        return typed
 
     def _input_names(self) -> list[str]:
         numbered = [f"x{j}" for j in range(self.n_features_in_)]
         return list(getattr(self, "feature_names_in_", numbered))
 
-    def _match(self, table: Columns) -> dict[str, Array]:
+    def match_columns(self, X: Any) -> dict[str, Array]:
         """The table's columns under their training names: by name if it can be, else by place."""
+        table = as_table(X)
         absent = [name for name in self.columns_ if name not in table.columns]
         was_named = hasattr(self, "feature_names_in_")
         if table.named and not absent:
@@ -223,31 +227,16 @@ def accept_raw_tables(tags: Tags) -> Tags:
     return tags
 
 
-def _learn_column(
-    name: str, values: Array, categorical: bool, tame: bool
-) -> tuple[Encoding | None, list[str]]:
+def _learn_numbers(name: str, column: Quantities, tame: bool) -> tuple[Encoding | None, list[str]]:
     """The column's encoding, or None to leave it out, and the remarks that apply to it."""
-    if not categorical:
-        for dates in (True,) if values.dtype.kind == "M" else (False, True):
-            numbers, unread = read_numbers(values, dates=dates)
-            known = numbers[~np.isnan(numbers)]
-            # Among a few codes such as 1, 2 and 3, the word "4+" is one more category.
-            if not unread.any() or (len(known) > 4 * unread.sum() and len(np.unique(known)) > 5):
-                encoding, remarks = _learn_numbers(name, numbers, dates, tame)
-                return encoding, remarks + [_STRAY] * bool(unread.any())
-    return _learn_categories(name, values)
-
-
-def _learn_numbers(
-    name: str, numbers: Array, is_date: bool, tame: bool
-) -> tuple[Encoding | None, list[str]]:
+    numbers, is_date = column.values, column.is_date
     missing = np.isnan(numbers)
     if missing.all():
         return None, [_EMPTY]
     enough = len(numbers) >= _FEWEST_IDENTIFIED
-    if enough and not is_date and _IDENTIFIER.fullmatch(name) and _are_serial(numbers[~missing]):
+    if enough and not is_date and _identifies_rows(name, numbers[~missing]):
         return None, [_NAMES_ROWS]
-    encoding = NumberEncoding.learn(name, numbers, is_date=is_date, tame=tame)
+    encoding = NumberEncoding.learn(name, column, tame=tame)
     if not encoding.outputs:
         return None, [_CONSTANT]
     coded = np.isin(numbers, encoding.missing_codes).any()
@@ -259,15 +248,17 @@ def _learn_numbers(
         _FLAGGED: encoding.flags_missing,
         _TAMED: encoding.width is not None,
         _SCALED: not encoding.two_valued,
+        _STRAY: column.strays is not None,
     }
     return encoding, [remark for remark, holds in applies.items() if holds]
 
 
-def _learn_categories(name: str, values: Array) -> tuple[Encoding | None, list[str]]:
-    encoding = CategoryEncoding.learn(name, values)
+def _learn_categories(
+    name: str, values: Array, notation: Notation
+) -> tuple[Encoding | None, list[str]]:
+    encoding = CategoryEncoding.learn(name, values, notation)
     if len(encoding.rare) > 0.8 * len(values):
-        are_dates = all(map(date_fields, encoding.rare))
-        return None, [_UNCLEAR_DATES if are_dates else _NAMES_ROWS]
+        return None, [_NAMES_ROWS]
     if len(encoding.categories) > MOST_CATEGORIES:
         raise InputError(
             f"Column {name!r} has {len(encoding.categories):,} categories; the limit is "
@@ -278,7 +269,15 @@ def _learn_categories(name: str, values: Array) -> tuple[Encoding | None, list[s
     return encoding, [_CATEGORIES] + [_RARE] * bool(encoding.rare)
 
 
-def _are_serial(numbers: Array) -> bool:
-    """Whole numbers that hardly ever repeat."""
-    whole = (numbers == np.round(numbers)).all()
-    return bool(whole and len(np.unique(numbers)) >= 0.95 * len(numbers))
+def _identifies_rows(name: str, numbers: Array) -> bool:
+    """Whole numbers that hardly ever repeat, under a name that fits."""
+    if not (_ID.fullmatch(name) or _COUNTER.fullmatch(name)):
+        return False
+    distinct = np.unique(numbers)
+    if (distinct != np.round(distinct)).any() or len(distinct) < 0.95 * len(numbers):
+        return False
+    if _ID.fullmatch(name):
+        return True
+    # Some rows may have been held out, which leaves gaps.
+    is_dense = np.ptp(distinct) <= 2 * len(distinct)
+    return bool(is_dense and (distinct[0] <= _FEWEST_IDENTIFIED or name.isalpha()))

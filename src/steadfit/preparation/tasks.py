@@ -93,7 +93,7 @@ def make_problem(
         task=chosen,
         levels=order,
         privileged=frame[list(privileged)] if len(privileged) else None,
-        groups=None if group is None else _checked_groups(frame[group]),
+        groups=None if group is None else checked_groups(frame[group]),
         notes=(_statement(labels, chosen, order, reason), *notes),
         weights=None if weight is None else checked_weights(frame[weight]),
         row_ids=None if row_ids is None else row_ids[has_target].astype(object),
@@ -245,7 +245,7 @@ def checked_weights(column: pd.Series) -> pd.Series:
     return weights
 
 
-def _checked_groups(groups: pd.Series) -> pd.Series:
+def checked_groups(groups: pd.Series) -> pd.Series:
     if missing := int(groups.isna().sum()):
         raise InputError(
             f"The group column {groups.name!r} is empty in {counted(missing, 'row')}; every row "

@@ -3,16 +3,21 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from steadfit.preparation.tasks import Problem, check_roles, make_problem
-from steadfit.tables.columns import Kind, as_written, interpret, kind_of
+from steadfit.preparation.tasks import MOST_INFERRED_LEVELS, Problem, check_roles, make_problem
+from steadfit.tables.column_cells import ColumnCells
+from steadfit.tables.columns import Kind, kind_of
+from steadfit.tables.frames import FrameReader, as_written, attach_notations
 from steadfit.tables.names import find_column, find_columns
 from steadfit.tables.numbers import is_number
 from steadfit.tables.options import ReadOptions
+from steadfit.tables.raw import RawTable
 from steadfit.tables.schema import Schema
-from steadfit.tables.sources import PathLike, naming_file, read_bytes, split_bytes
-from steadfit.wording import counted, option
+from steadfit.tables.sources import PathLike, naming_file, raw_table
+from steadfit.tables.words import MISSING, label_text
+from steadfit.wording import counted, listed, option
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,8 @@ def read_training(
     path: PathLike, options: ReadOptions, roles: Roles, task: str | None, levels: list[str] | None
 ) -> TrainingFile:
     with naming_file(path):
-        table = split_bytes(read_bytes(path), options)
+        table = raw_table(path, options)
+        options.check_missing(table.names, table.columns)
         roles = _resolved(roles, table.names)
         # Nothing in a column that is left out can stop the run.
         unused = {*roles.ignore, roles.id_column} - {roles.group}
@@ -54,9 +60,11 @@ def read_training(
             kinds[roles.weight] = "numbers"
         if levels and not all(map(is_number, levels)):
             kinds.setdefault(roles.target, "words")  # such as 0, 1, 2 and 3+
-        reading = interpret(kept, options, kinds)
+        reader = FrameReader(options, kinds)
+        frame = reader.read(kept)
+        target_notes = _check_target(kept, frame[roles.target], options)
         ids = None if roles.id_column is None else as_written(table, roles.id_column)
-    frame = reading.frame
+    attach_notations(frame, notations := reader.notations)
     problem = make_problem(
         frame.assign(**dict.fromkeys(roles.ignore)),
         roles.target,
@@ -69,16 +77,20 @@ def read_training(
         row_ids=ids,
     )
     schema = Schema(
-        kinds={name: kinds.get(name) or kind_of(cells) for name, cells in problem.features.items()},
+        kinds={
+            name: "as written" if name in text else kind_of(cells)
+            for name, cells in problem.features.items()
+        },
         target=roles.target,
         target_kind=kind_of(frame[roles.target]),
         task=problem.task,
         id_column=roles.id_column,
-        options=replace(options, dates=options.dates or reading.date_order),
+        options=options,
         unnamed_columns=() if table.has_header else tuple(table.names),
         privileged=roles.privileged,
-        units=reading.units,
-        notes=(*table.notes, *_repeated_ids(ids, roles)),
+        notes=(*table.notes, *reader.notes, *target_notes, *_repeated_ids(ids, roles)),
+        notations=notations,
+        top_cells=table.top_cells,
     )
     return TrainingFile(problem, schema)
 
@@ -100,6 +112,31 @@ def _resolved(roles: Roles, names: list[str]) -> Roles:
     check_roles(names, used | {"ignored": resolved.ignore})
     check_roles(names, used | {"the id": [resolved.id_column] if resolved.id_column else []})
     return resolved
+
+
+def _check_target(table: RawTable, target: pd.Series, options: ReadOptions) -> list[str]:
+    """A row with no target is left out, so a word that is taken for none must not be a class."""
+    name, is_missing = str(target.name), target.isna().to_numpy()
+    cells = table.columns[table.names.index(name)]
+    lost = cells.filter(is_missing).drop_null().unique().to_pylist()
+    if not (words := [word for word in map(label_text, lost) if word not in ("", "nan")]):
+        return []
+    stated = options.missing_by_column(table.names)[name]
+    has_classes = target.nunique() <= MOST_INFERRED_LEVELS
+    if has_classes and (nones := [x for x in words if x.lower() == "none" and x not in stated]):
+        is_none = np.isin(cells.to_pylist(), nones)
+        ColumnCells(name, cells, table.row_numbers, stated).first(is_none).refuse(
+            "could be a class or a missing value",
+            f"Keep it as a class with {option('text', [name])}",
+            f"leave its rows out with {option('missing', [f'{name}={nones[0]}'])}",
+        )
+    note = f"In the target, read {listed(words)} as no value."
+    if everywhere := [mark for mark in options.missing if mark in stated and is_number(mark)]:
+        example = option("missing", [f"COLUMN={everywhere[0]}"])
+        return [f"{note} To state a mark for one column only, write {example}."]
+    if has_classes and any(word in MISSING and word not in stated for word in words):
+        return [f"{note} If that is a class, use {option('text', [name])}."]
+    return [note]
 
 
 def _repeated_ids(ids: pd.Series | None, roles: Roles) -> list[str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -53,9 +52,3 @@ class Page:
         text = self.html()
         with replacing(path) as file:
             file.write(text.encode(errors="replace"))
-
-
-def render_page(model: Any, results: Any, **options: Any) -> str:
-    from steadfit.report import model_page
-
-    return model_page.model_page(model, results, **options).html()

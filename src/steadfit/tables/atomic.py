@@ -22,8 +22,10 @@ def check_writable(path: PathLike) -> None:
             raise InputError(f"Cannot write {path}: the file is read-only.")
         if not _is_stream(target):
             draft = _draft_beside(Path(os.path.realpath(target)))
-            draft.touch(exist_ok=False)
-            draft.unlink()
+            try:
+                draft.touch(exist_ok=False)
+            finally:
+                draft.unlink(missing_ok=True)
     except FileNotFoundError as error:
         raise InputError(f"Cannot write {path}: there is no folder {target.parent}.") from error
     except OSError as error:
@@ -34,12 +36,22 @@ def check_writable(path: PathLike) -> None:
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` if the block ends well, and vanishes if not."""
     check_writable(path)
-    draft = _draft_beside(target := Path(os.path.realpath(as_path(path))))
     try:
-        if _is_stream(as_path(path)):
-            with as_path(path).open("wb") as stream:
+        if _is_stream(target := as_path(path)):
+            with target.open("wb") as stream:
                 yield stream
-            return
+        else:
+            with _drafting(Path(os.path.realpath(target))) as draft:
+                yield draft
+    except OSError as error:
+        error.filename, error.filename2 = os.fspath(path), None  # not the draft's name
+        raise
+
+
+@contextmanager
+def _drafting(target: Path) -> Iterator[BinaryIO]:
+    draft = _draft_beside(target)
+    try:
         with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
@@ -47,9 +59,6 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
-    except OSError as error:
-        error.filename, error.filename2 = os.fspath(path), None  # not the draft's name
-        raise
     finally:
         draft.unlink(missing_ok=True)
 

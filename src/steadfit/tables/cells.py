@@ -1,9 +1,9 @@
-"""Any table as named NumPy columns, and their cells as numbers, days or category names."""
+"""A frame or an array as named NumPy columns, whose text is read as a file's would be."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,15 +11,21 @@ import pyarrow as pa
 from scipy import sparse
 from sklearn.utils import check_array
 
-from steadfit.errors import InputError
+from steadfit.errors import InputError, TableError
 from steadfit.numerics.arrays import Array
-from steadfit.tables.parsing import parse
+from steadfit.tables.column_cells import ColumnCells
+from steadfit.tables.columns import ColumnReader
+from steadfit.tables.dates import as_days
+from steadfit.tables.frames import attached_notations
+from steadfit.tables.grid import trimmed
+from steadfit.tables.notation import Notation
+from steadfit.tables.options import ReadOptions
+from steadfit.tables.parsing import cell_text
+from steadfit.tables.quantities import FileMarks, without_missing
 from steadfit.tables.words import label_text
 from steadfit.validation.checks import as_input_error
 
-_BLANKS = frozenset({"", "?", "-", ".", "na", "n/a", "nan", "null", "none"})
-# A frame comes from a program, so its text is read only in the forms that programs write.
-_PLAIN = re.compile(r"(?i)[-+]?([\d.]+(e[-+]?\d+)?|inf)|true|false|\d{4}-\d\d-\d\d([T ]\d\d:.*)?")
+_NO_OPTIONS = ReadOptions()
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +34,17 @@ class Columns:
     n_rows: int
     named: bool
     categorical: frozenset[str]  # declared so, even if the cells are numbers
+    notations: dict[str, Notation]  # if `read_table` made the frame
+
+
+class Quantities(NamedTuple):
+    """A column of numbers, or of dates as days since 1970."""
+
+    values: Array  # NaN where a cell is missing or a stray
+    is_date: bool
+    notation: Notation
+    strays: Array | None = None  # the cells that held something else
+    notes: Sequence[str] = ()
 
 
 def as_table(X: Any) -> Columns:
@@ -44,50 +61,117 @@ def as_table(X: Any) -> Columns:
         rows = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
         with as_input_error():
             cells = check_array(rows, dtype=None, ensure_all_finite=False)
-        X = pd.DataFrame(cells)
+        columns = {f"x{j}": _plain(values) for j, values in enumerate(cells.T)}
+        return Columns(columns, len(cells), False, frozenset(), {})
     if 0 in X.shape:
         raise InputError(f"The table is empty: it has {len(X)} rows and {X.shape[1]} columns.")
     names = pd.Index([f"x{name}" if isinstance(name, Integral) else str(name) for name in X])
     if names.has_duplicates:
         raise InputError(f"Two columns are called {names[names.duplicated()][0]!r}; rename one.")
+    series = dict(zip(names, (column for _, column in X.items()), strict=True))
     return Columns(
-        {name: _plain(column) for name, (_, column) in zip(names, X.items(), strict=True)},
+        {name: _from_series(column) for name, column in series.items()},
         len(X),
         named=list(X.columns) != list(range(X.shape[1])),
-        categorical=frozenset(names[X.dtypes == "category"]),
+        categorical=frozenset(name for name in names if series[name].dtype.name == "category"),
+        notations=attached_notations(X),
     )
 
 
 def category_names(values: Array) -> tuple[Array, list[str]]:
     """Each cell's position in a list of names; a missing cell has the last, which is ''."""
+    codes, distinct = _factorized(values)
+    return codes, [*(label_text(value).strip() for value in distinct), ""]
+
+
+def find_quantities(table: Columns) -> tuple[dict[str, Quantities], dict[str, str]]:
+    """The columns of numbers or dates; and, for those that only might be, why they are not."""
+    found, doubts, readers, marks = {}, {}, {}, FileMarks()
+    for name, values in table.columns.items():
+        if name in table.categorical:
+            continue
+        if values.dtype.kind != "O":
+            is_date, notation = values.dtype.kind == "M", table.notations.get(name, Notation())
+            found[name] = Quantities(as_days(values) if is_date else values, is_date, notation)
+            continue
+        reader = ColumnReader(name, None, None, _NO_OPTIONS, marks, [], is_frame=True)
+        try:
+            reader.survey(_text_cells(name, values, ()))
+            readers[name] = reader
+        except TableError as doubt:
+            doubts[name] = str(doubt)
+    # Whatever made numbers of the other columns would have done so here, had 1,234 decimals.
+    if readers and not marks.proved and any(_has_fractions(each) for each in found.values()):
+        marks.proved["."] = {""}
+    for name, reader in readers.items():
+        try:
+            if reader.holds != "words":
+                found[name] = _quantities(reader)
+        except TableError as doubt:
+            doubts[name] = str(doubt)
+    return found, doubts
+
+
+def read_quantities(name: str, values: Array, *, is_date: bool, notation: Notation) -> Quantities:
+    """New cells of a column, as its training cells were read."""
+    if values.dtype.kind == "M" and is_date:
+        return Quantities(as_days(values), True, notation)
+    if values.dtype.kind == "f" and not is_date:
+        return Quantities(without_missing(values, notation.missing), False, notation)
+    kind = "dates" if is_date else "numbers"
+    reader = ColumnReader(name, kind, notation, _NO_OPTIONS, FileMarks(), [], is_frame=True)
+    try:
+        reader.survey(_text_cells(name, values, notation.missing))
+        return _quantities(reader)
+    except TableError as doubt:
+        raise InputError(f"Column {name!r} should hold {kind} as in training. {doubt}") from None
+
+
+def _quantities(reader: ColumnReader) -> Quantities:
+    values, is_date = reader.values(), reader.holds == "dates"
+    floats = as_days(values) if is_date else pd.Series(values).to_numpy(float, na_value=np.nan)
+    return Quantities(floats, is_date, reader.notation, reader.strays, reader.notes)
+
+
+def _has_fractions(column: Quantities) -> bool:
+    with np.errstate(invalid="ignore"):
+        return not column.is_date and bool((column.values % 1 > 0).any())
+
+
+def _text_cells(name: str, values: Array, missing: tuple[str, ...]) -> ColumnCells:
+    codes, distinct = _factorized(values)
+    if distinct.dtype.kind == "M":
+        distinct = pd.Index(distinct)
+    texts = trimmed(pa.array([*map(cell_text, distinct), ""], pa.large_string()))
+    cells = texts.take(codes % len(texts))
+    return ColumnCells(name, cells, np.arange(len(values)), missing, has_options=False)
+
+
+def _factorized(values: Array) -> tuple[Array, Array]:
     try:
         codes, distinct = pd.factorize(values)
     except TypeError:  # lists and the like cannot be hashed
         codes, distinct = pd.factorize(np.array([str(value) for value in values], dtype=object))
-    return codes, [*(label_text(value).strip() for value in distinct), ""]
+    return codes, distinct
 
 
-def read_numbers(values: Array, *, dates: bool) -> tuple[Array, Array]:
-    """The cells as floats or days since 1970, NaN for none, and which held something else."""
-    if values.dtype.kind == ("M" if dates else "f"):
-        days = (values - np.datetime64("1970-01-01")) / np.timedelta64(1, "D") if dates else values
-        return days, np.zeros(len(values), dtype=bool)
-    codes, names = category_names(values)
-    cells = pa.array([name if _PLAIN.fullmatch(name) else None for name in names], pa.string())
-    if dates:
-        numbers = read_numbers(parse(cells, "dates").readings["day-first"], dates=True)[0]
-    else:
-        numbers = np.fmax(parse(cells, "numbers").readings["."], parse(cells, "truth").readings[""])
-    is_blank = np.array([name.casefold() in _BLANKS for name in names])
-    return numbers[codes], (np.isnan(numbers) & ~is_blank)[codes]
+def _from_series(column: pd.Series) -> Array:
+    if isinstance(column.dtype, np.dtype):
+        return _plain(column.to_numpy())
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return _plain(column.dt.start_time.to_numpy())
+    if column.dtype.kind in "Mm":  # through Arrow, since pandas 2 would overflow its nanoseconds
+        unit = pa.timestamp("us") if column.dtype.kind == "M" else pa.duration("us")
+        return _plain(np.asarray(pa.array(column).cast(unit, safe=False)))
+    if column.dtype.kind in "biuf":
+        return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
+    return np.asarray(column.to_numpy(dtype=object))
 
 
-def _plain(column: pd.Series) -> Array:
-    kind = column.dtype.kind
+def _plain(values: Array) -> Array:
+    kind = values.dtype.kind
     if kind == "c":
         raise InputError("Complex data not supported.")
-    if kind == "M":
-        return np.asarray(pd.to_datetime(column, utc=True).dt.tz_convert(None))
     if kind == "m":
-        column = column / pd.Timedelta(days=1)
-    return np.asarray(column.to_numpy(float if kind in "biufm" else object, na_value=np.nan))
+        return np.asarray(values / np.timedelta64(1, "D"))
+    return values if kind == "M" else values.astype(float if kind in "biuf" else object, copy=False)

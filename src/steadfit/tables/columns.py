@@ -1,11 +1,9 @@
-"""From named columns of text to numbers, dates, truth values or words."""
+"""What one column holds: numbers, dates, truth values or words."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NoReturn, TypeAlias
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,259 +12,264 @@ import pyarrow.compute as pc
 
 from steadfit.errors import TableError
 from steadfit.numerics.arrays import Array
-from steadfit.tables.dates import ORDERS, date_fields
-from steadfit.tables.grid import Cells, as_mask
-from steadfit.tables.layout import RawTable
-from steadfit.tables.numbers import is_currency, is_plain_number
+from steadfit.tables.column_cells import ColumnCells
+from steadfit.tables.dates import is_season
+from steadfit.tables.grid import as_mask
+from steadfit.tables.notation import Notation
 from steadfit.tables.options import ReadOptions
-from steadfit.tables.parsing import Parsed, parse
-from steadfit.tables.words import MISSING, MISSING_AMONG_NUMBERS, folded, label_text, tidied
+from steadfit.tables.parsing import (
+    FEW_NUMBERS,
+    Parsed,
+    parse_as_dates,
+    parse_as_numbers,
+    parse_truths,
+)
+from steadfit.tables.quantities import DateReader, FileMarks, NumberReader, without_missing
+from steadfit.tables.words import MISSING, TRUTHS, folded, label_text
 from steadfit.wording import option
 
-_EXACT_INTEGERS = 2**53
-_FEW_NUMBERS = 5
-_STRAY = {
-    "numbers": "stands in a column of numbers",
-    "truth": "is neither true nor false",
-    "dates": "does not fit the dates in this column",
-}
-
-# "numbers", "dates", "truth", "words", "as written", or the words that a column is known to hold.
+# "numbers"; "binary", for numbers that were all 0 or 1; "truth"; "dates"; "words"; "as written";
+# or the words that a column is known to hold.
 Kind: TypeAlias = str | list[str]
 
-
-@dataclass(frozen=True, eq=False)
-class Reading:
-    frame: pd.DataFrame
-    units: dict[str, str]  # of the columns that had one
-    date_order: str | None  # if the dates showed one, and only one
-
-
-def interpret(table: RawTable, options: ReadOptions, kinds: Mapping[str, Kind | None]) -> Reading:
-    """A column that is not in `kinds` speaks for itself."""
-    for name, count in Counter(table.names).items():
-        if count > 1:
-            raise TableError(f"{count} columns are named {name!r}. Give each a name of its own.")
-    columns = [
-        Column(name, cells, table.row_numbers, options, table.notes, kinds.get(name))
-        for name, cells in zip(table.names, table.columns, strict=True)
-    ]
-    read = {column.name: column.read() for column in columns}
-    # Numbers come last, because one column may show the decimal mark of another.
-    marks = [each.possible for each in read.values() if isinstance(each, Parsed)]
-    evident = {possible[0] for possible in marks if len(possible) == 1}
-    for column in columns:
-        if isinstance(parsed := read[column.name], Parsed):
-            read[column.name] = column.with_decimal_mark(parsed, evident, table.separator == ";")
-    orders = {column.date_order for column in columns} - {None}
-    units = {column.name: column.unit for column in columns if column.unit}
-    return Reading(pd.DataFrame(read), units, orders.pop() if len(orders) == 1 else None)
-
-
-def as_written(table: RawTable, name: str) -> pd.Series:
-    """A column of ids, in which no option changes a cell."""
-    return interpret(table.select({name: name}), ReadOptions(), {name: "as written"}).frame[name]
+_EXACT_INTEGERS = 2**53
+_MANY_NUMBERS = 20
 
 
 def kind_of(series: pd.Series) -> Kind:
     """What later tables must hold in this column."""
-    simple = {"b": "truth", "M": "dates", "i": "numbers", "u": "numbers", "f": "numbers"}
+    if series.dtype.kind in "iuf":
+        return "binary" if series.dropna().isin([0, 1]).all() else "numbers"
+    simple = {"b": "truth", "M": "dates"}
     return simple.get(series.dtype.kind) or sorted(map(str, series.dropna().unique()))
 
 
 @dataclass(eq=False)
-class Column:
-    name: str
-    cells: Cells
-    row_numbers: Array
-    options: ReadOptions
-    notes: list[str]
-    kind: Kind | None  # None until a model or the user fixes what the column holds
-    unit: str = ""  # this and the next are found while reading
-    date_order: str | None = None
+class ColumnReader:
+    """Reads a column, in one part or in several: first `survey` each, then take its `values`.
 
-    def read(self) -> Array | pd.Series | Parsed:
-        """Numbers come back with their decimal mark still open."""
-        if self.cells.type != pa.large_string():
-            return self._typed()
+    In a file, a word among numbers or dates is refused. In a frame it is missing, and in `strays`.
+    """
+
+    name: str
+    kind: Kind | None  # None lets the cells speak for themselves
+    trained: Notation | None  # None if no model has settled how they are written
+    options: ReadOptions
+    marks: FileMarks
+    notes: list[str]
+    is_frame: bool = False
+    holds: str = field(default="words", init=False)  # or numbers, truth or dates
+    strays: Array | None = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        self._fixes = [] if self.kind else [_as_categories(self.name)]
+        self._numbers = NumberReader(self.trained, self.options.decimal, self.marks, self.notes)
+        self._dates = DateReader(self.trained, self.options.dates, self.notes)
+
+    def survey(self, cells: ColumnCells) -> None:
+        self._cells, self.holds, self.strays = cells, "words", None
+        if cells.cells.type != pa.large_string():
+            self.holds = "typed"
+            return
+        for kind in self._kinds_to_try():
+            parsed = self._parse(kind)
+            if parsed.strays.any() and self.kind is None and self._is_words(kind, parsed):
+                continue
+            self._parsed, self.holds = parsed, kind
+            self._report_strays(parsed.strays)
+            if kind == "numbers":
+                self._numbers.survey(cells, parsed, self._fixes)
+            return
+
+    def values(self) -> Any:
+        """An array or a series."""
+        cells = self._cells
+        match self.holds:
+            case "typed":
+                return self._typed()
+            case "numbers":
+                return self._finished(self._numbers.values(cells, self._parsed))
+            case "dates":
+                return self._dates.values(cells, self._parsed, self._fixes)
+            case "truth":
+                truths = pd.Series(self._parsed.readings[""], dtype="boolean")
+                return truths if truths.hasnans else truths.astype(bool)
         if isinstance(self.kind, list):
-            return self._tidied(MISSING - set(self.kind))  # the model matches their spellings
+            return cells.words(MISSING - set(self.kind))  # the model matches their spellings
         if self.kind == "as written":
             # The dtype tells the models that codes such as 1, 2 and 3 are not amounts.
-            return self._tidied(()).astype("category")
-        if self.kind == "words" or self._is_only_signs():
-            return self.words()
-        for kind in [self.kind] if self.kind else _STRAY:
-            parsed = parse(self.present, kind)
-            order = (self.options.dates or parsed.best) if kind == "dates" else None
-            strays = parsed.misfits(order) if order else parsed.strays
-            if strays.any() and not self.kind and self._is_words(kind, strays):
-                continue
-            if strays.any():
-                self.refuse_stray(strays.argmax(), _STRAY[kind])
-            if kind == "truth":
-                truths = pd.Series(parsed.readings[""], dtype="boolean")
-                return truths if truths.hasnans else truths.astype(bool)
-            if order:
-                return self.dates(parsed, order)
-            self.unit = self._one_unit(parsed.units) if parsed.units else ""
-            return parsed
-        return self.words()
+            return cells.words(()).astype("category")
+        return self._merged_words()
 
-    def refuse(self, index: int | np.integer, fault: str, *fixes: str) -> NoReturn:
-        cell = self._text(index)
-        shown = repr(cell if len(cell) <= 60 else cell[:60] + "…")
-        raise TableError(
-            f"Row {self.row_numbers[index]}, column {self.name!r}: {shown} {fault}. "
-            f"{', or '.join(fixes)}."
+    @property
+    def notation(self) -> Notation:
+        shown = {"numbers": self._numbers, "dates": self._dates}.get(self.holds)
+        fields = shown.notation() if shown else {}  # type: ignore[attr-defined]
+        return Notation(**fields, missing=self._cells.missing)
+
+    def _kinds_to_try(self) -> list[str]:
+        if self.kind is not None:
+            kind = "numbers" if self.kind == "binary" else self.kind
+            return [kind] if kind in ("numbers", "truth", "dates") else []
+        cells = self._cells
+        if cells.present.null_count == len(cells.cells):
+            # With no number beside them, marks such as "-" and "none" are labels.
+            return ["numbers"] if set(cells.distinct) <= {*MISSING, *cells.missing} else []
+        if not pc.any(pc.match_substring_regex(cells.present, r"\p{Nd}")).as_py():
+            return ["truth"]
+        return (
+            ["numbers"]
+            if all(map(is_season, cells.present.drop_null()[:50].to_pylist()))
+            else [
+                "numbers",
+                "dates",
+            ]
         )
 
-    def refuse_stray(self, index: int | np.integer, fault: str) -> NoReturn:
-        cell = self._text(index)
-        if re.match(r"[<>≤≥]=? ?[-+.,]?\d", cell):  # not missing: it is known to be low or high
-            fixes = ["Replace it with a number, such as the limit itself"]
-        else:
-            fixes = ["Mend the cell", f"count it as missing with {option('missing', [cell[:60]])}"]
-        if self.kind is None:
-            fixes.append(f"read the column as categories with {option('text', [self.name])}")
-        self.refuse(index, fault, *fixes)
+    def _parse(self, kind: str) -> Parsed:
+        cells, trained = self._cells.present, self.trained
+        if kind == "dates":
+            order = self.options.dates or (trained and trained.date_order)
+            return parse_as_dates(cells, year_first=order == "year-first")
+        if kind == "truth":
+            words = {**TRUTHS, "0": 0, "1": 1, "0.0": 0, "1.0": 1, "no": 0, "yes": 1}
+            words = words if self.kind else TRUTHS
+            found = pc.index_in(pc.utf8_lower(cells), pa.array(words, pa.large_string()))
+            values = pa.array(words.values(), pa.float64()).take(found)
+            present = as_mask(cells.is_valid())
+            return Parsed({"": values.to_numpy(zero_copy_only=False)}, present, cells)
+        if self.kind == "binary" or self.is_frame:
+            cells = parse_truths(cells)
+        return parse_as_numbers(cells, trained.unit if trained else None)
 
-    @cached_property
-    def present(self) -> Cells:
-        """The cells, with null for each mark that stands for a missing number or date."""
-        marks = pa.array([*MISSING_AMONG_NUMBERS, *self.options.missing], pa.large_string())
-        return pc.if_else(pc.is_in(self.cells, marks), None, self.cells)
-
-    def with_decimal_mark(self, parsed: Parsed, evident: set[str], doubts_points: bool) -> Any:
-        """The stated mark; else the one that the column shows; else the one that others show."""
-        mark = (stated := self.options.decimal) or parsed.best
-        if (misfits := parsed.misfits(mark)).any():
-            self.refuse(
-                misfits.argmax(),
-                f"is not a number if the decimal mark is {mark!r}, as "
-                + (f"{option('decimal')} says" if stated else "it is in other rows"),
-                "Mend the cell",
-                f"read the column as categories with {option('text', [self.name])}",
+    def _is_words(self, kind: str, parsed: Parsed) -> bool:
+        if kind == "truth":
+            return True
+        n_strays, n_present = int(parsed.strays.sum()), int(parsed.present.sum())
+        cells, fits = self._cells.cells, parsed.present & ~parsed.strays
+        n_values, n_words = (len(cells.filter(mask).unique()) for mask in (fits, parsed.strays))
+        if self.is_frame:  # among a few codes such as 1, 2 and 3, "4+" is one more category
+            few_words = (
+                5 * n_strays < n_present or n_words <= FEW_NUMBERS < _MANY_NUMBERS < n_values
             )
-        unsure = parsed.ambiguous & (not stated and len(parsed.possible) > 1)
-        held = {"." if "." in cell else "," for cell in self.cells.filter(unsure).to_pylist()}
-        if "," in held or (held and (doubts_points or "," in evident)):
-            if len(evident) != 1 or len(held) > 1:
-                self.refuse(
-                    unsure.argmax(),
-                    "could have decimals or thousands",
-                    f"Name the decimal mark with {option('decimal', '.')}",
-                    f"with {option('decimal', ',')}",
-                )
-            (mark,) = evident
-            if mark not in held:
-                self.notes.append(
-                    f"In {self.name!r}, read {self._text(unsure.argmax())!r} as thousands, since "
-                    f"other columns have {mark!r} as their decimal mark."
-                )
-        return self.numbers(parsed.readings[mark] / (100 if self.unit == "%" else 1))
+            return not (few_words and n_values > FEW_NUMBERS)
+        # Many different numbers beside one frequent word are still measurements.
+        is_measured = kind == "numbers" and n_values > max(n_words, FEW_NUMBERS)
+        return 2 * n_strays > n_present and not is_measured
 
-    def numbers(self, values: Array) -> Array | pd.Series:
-        for mark in filter(is_plain_number, self.options.missing):
-            values = np.where(values == float(mark), np.nan, values)  # -999 also as -999.0
-        if (infinite := np.isinf(values)).any():
-            self.refuse_stray(infinite.argmax(), "is not a finite number")
+    def _report_strays(self, strays: Array) -> None:
+        if not strays.any():
+            return
+        if self.is_frame:
+            self.strays = strays
+            return
+        faults = {
+            "numbers": "stands in a column of numbers",
+            "truth": "is neither true nor false",
+            "dates": "does not fit the dates in this column",
+        }
+        fixes = list(self._fixes)
+        if (
+            strays[0]
+            and not strays[3:].any()
+            and not re.search(r"\d", self._cells.first(strays).text)
+        ):
+            n_rows = 1 + int(strays[:3].sum())
+            fixes.append(f"if the row describes the columns, use {option('header_rows', n_rows)}")
+        self._cells.first(strays).refuse_stray(faults[self.holds], *fixes)
+
+    def _finished(self, values: Array) -> Any:
+        cells = self._cells
+        if (infinite := np.isinf(values)).any() and not self.is_frame:
+            cells.first(infinite).refuse_stray("is not a finite number", *self._fixes)
         is_large = np.nanmax(np.abs(values), initial=0) >= _EXACT_INTEGERS
-        is_text = self.kind is None and self.cells.type == pa.large_string()
-        if is_text and pc.all(pc.utf8_is_decimal(self.present)).as_py():
-            if is_large:
+        if self.kind is None and self.holds == "numbers" and not self.is_frame:
+            if is_large and pc.all(pc.utf8_is_decimal(cells.present)).as_py():
                 self.notes.append(
                     f"Kept {self.name!r} as text: a number would lose its last digits."
                 )
-                return self.words()
-            if (padded := as_mask(pc.match_substring_regex(self.present, r"^0\d"))).any():
-                self.notes.append(
-                    f"In {self.name!r}, read {self._text(padded.argmax())!r} as a number. "
-                    f"If it is a code, use {option('text', [self.name])}."
-                )
+                self.holds = "words"
+                return self._merged_words()
+            self._note_possible_labels()
         is_whole = not is_large and (values == np.round(values)).all()
         return values.astype(np.int64) if is_whole else values
 
-    def dates(self, parsed: Parsed, order: str) -> pd.Series:
-        if len(parsed.possible) == 1:
-            self.date_order = order
-        elif not self.options.dates and parsed.ambiguous.any():
-            self.refuse(
-                parsed.ambiguous.argmax(),
-                "could start with the day or with the month",
-                f"Settle it with {option('dates', ORDERS[0])}",
-                f"with {option('dates', ORDERS[1])}",
-            )
-        if any("y" in date_fields(cell) for cell in self.cells.unique().to_pylist()):
-            self.notes.append(
-                f"In {self.name!r}, read two-digit years as 1969 to 2068. Write earlier ones in "
-                "full."
-            )
-        return pd.Series(parsed.readings[order])
+    def _note_possible_labels(self) -> None:
+        cells, as_text = self._cells, option("text", [self.name])
+        if pc.all(pc.utf8_is_decimal(cells.present)).as_py():
+            padded = as_mask(pc.match_substring_regex(cells.present, r"^0\d"))
+            if padded.any():
+                self.notes.append(
+                    f"In {self.name!r}, read {cells.first(padded).text!r} as a number. If it is a "
+                    f"code, use {as_text}."
+                )
+        if cells.present.null_count:
+            nones = {"none", "None", "NONE"}.intersection(cells.distinct) - set(cells.missing)
+            if nones:
+                self.notes.append(
+                    f"In {self.name!r}, read {min(nones)!r} as missing. If it means 0, write that; "
+                    f"if it is a category, use {as_text}."
+                )
 
-    def words(self) -> pd.Series:
+    def _merged_words(self) -> pd.Series:
         """Spellings of one word, such as Red and red, become the commonest of them."""
-        words = self._tidied(MISSING)
+        words = self._cells.words(MISSING)
         usual: dict[str, str] = {}
-        counts = Counter(words.dropna())
+        counts = Counter(words.dropna().tolist())
         merged = {word: usual.setdefault(folded(word), word) for word, _ in counts.most_common()}
-        if changed := [word for word in merged if merged[word] != word]:
-            others = f" and {len(changed) - 1} more like it" if len(changed) > 1 else ""
-            self.notes.append(
-                f"In {self.name!r}, read {changed[0]!r} as {merged[changed[0]]!r}{others}. If they "
-                f"differ, keep them apart with {option('text', [self.name])}."
-            )
+        if not (changed := [word for word in merged if merged[word] != word]):
+            return words
+        others = f" and {len(changed) - 1} more like it" if len(changed) > 1 else ""
+        self.notes.append(
+            f"In {self.name!r}, read {changed[0]!r} as {merged[changed[0]]!r}{others}. If they "
+            f"differ, keep them apart with {option('text', [self.name])}."
+        )
         return words.map(merged)
 
-    def _typed(self) -> Array | pd.Series:
-        """A Parquet column that is not text."""
-        series = self.cells.to_pandas()
+    def _typed(self) -> Any:
+        """A column that its file has already typed."""
+        cells, missing = self._cells.cells, self._cells.missing
         if isinstance(self.kind, list) or self.kind == "as written":
-            return series.astype(object).map(label_text, na_action="ignore").astype("category")
-        if series.dtype.kind == "f" or (series.dtype.kind in "iu" and self.options.missing):
-            return self.numbers(series.to_numpy(np.float64))
-        if series.dtype != object and series.dtype.kind != "m":
-            return series
-        if self.cells.type == pa.bool_():
+            coded = cells.dictionary_encode() if cells.type != pa.bool_() else cells
+            if pa.types.is_nested(cells.type):
+                raise self._unsupported()
+            series = coded.to_pandas(integer_object_nulls=True).astype(object)
+            words = series.map(label_text, na_action="ignore")
+            return words.mask(words.isin(missing)).astype("category")
+        series = cells.to_pandas()
+        if pa.types.is_dictionary(cells.type):
+            return series.cat.remove_categories([x for x in series.cat.categories if x in missing])
+        if series.dtype.kind == "f" or (series.dtype.kind in "iu" and missing):
+            return self._finished(without_missing(series.to_numpy(), missing).astype(float))
+        if cells.type == pa.bool_() and cells.null_count:
             return series.astype("boolean")
-        raise TableError(
-            f"Column {self.name!r} holds {self.cells.type}, which is not numbers, text or dates."
+        if series.dtype == object:
+            raise self._unsupported()
+        if self.kind and (self.kind == "dates") != (series.dtype.kind == "M"):
+            raise TableError(f"Column {self.name!r} holds {cells.type}, unlike in training.")
+        return series
+
+    def _unsupported(self) -> TableError:
+        kind = self._cells.cells.type
+        return TableError(
+            f"Column {self.name!r} holds {kind}, which is not numbers, text or dates."
         )
 
-    def _text(self, index: int | np.integer) -> str:
-        return str(self.cells[int(index)].as_py())
 
-    def _tidied(self, marks: Iterable[str]) -> pd.Series:
-        coded, absent = self.cells.dictionary_encode(), {"", *marks, *self.options.missing}
-        words = [np.nan if x in absent else x for x in map(tidied, coded.dictionary.to_pylist())]
-        return pd.Series(np.array(words, dtype=object)[coded.indices.to_numpy()])
+def _as_categories(name: str) -> str:
+    return f"read the column as categories with {option('text', [name])}"
 
-    def _is_only_signs(self) -> bool:
-        """Whether the column has no number, and marks such as "-" or "none" are its labels."""
-        if self.kind or self.present.null_count < len(self.cells):
-            return False
-        return not set(pc.unique(self.cells).to_pylist()) <= {*MISSING, *self.options.missing}
 
-    def _is_words(self, kind: str, strays: Array) -> bool:
-        outnumbered = 2 * strays.sum() > len(self.cells) - self.present.null_count
-        if kind != "numbers" or not outnumbered:
-            return kind == "truth" or bool(outnumbered)
-        # Many different numbers beside one frequent word are still measurements.
-        numbers, words = (self.present.filter(m).drop_null().unique() for m in (~strays, strays))
-        return len(numbers) <= max(len(words), _FEW_NUMBERS)
+# TODO: remove once cli/judgement_files.py imports from frames.py.
+def as_written(table: Any, name: str) -> pd.Series:
+    from steadfit.tables import frames
 
-    def _one_unit(self, units: list[str | None]) -> str:
-        counts = Counter(unit for unit in units if unit is not None)
-        if any(map(is_currency, counts)):
-            del counts[""]  # people often leave a currency sign out
-        (unit, _), *others = counts.most_common()
-        if others:
-            usual = f"are in {unit!r}" if unit else "have none"
-            self.refuse_stray(
-                units.index(others[0][0]), f"differs in its unit from the others, which {usual}"
-            )
-        if unit == "%":
-            self.notes.append(f"Read the percentages in {self.name!r} as fractions: 50% is 0.5.")
-        elif unit:
-            self.notes.append(f"Read {self.name!r} as numbers in {unit!r}.")
-        return unit
+    return frames.as_written(table, name)
+
+
+def interpret(table: Any, options: ReadOptions, kinds: Any) -> Any:
+    from types import SimpleNamespace
+
+    from steadfit.tables import frames
+
+    return SimpleNamespace(frame=frames.FrameReader(options, kinds).read(table))

@@ -8,22 +8,38 @@ import pandas as pd
 
 from steadfit.numerics.arrays import Array
 
-ORDERS = ("day-first", "month-first")
+ORDERS = ("day-first", "month-first", "year-first")
 
-# Groups are named after strptime's directives. The order says what `first` and `second` are.
-_MONTH = r"(?P<b>[a-z]{3})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+# Groups are named after strptime's directives. An order says what the unnamed parts are.
+_OPEN_PARTS = {
+    "%first %second %y": dict(zip(ORDERS, ["%d %m %y", "%m %d %y", "%y %m %d"], strict=True)),
+    "%first %second %Y": dict(zip(ORDERS, ["%d %m %Y", "%m %d %Y"], strict=False)),
+}
+_MONTH = (
+    r"(?P<b>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+    r"(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_DAY, _YEAR = r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?", r"(?:(?P<Y>\d{4})|(?P<y>\d\d))"
 _TIME = (
-    r"(?:[T, ]+(?:(?P<I>0?[1-9]|1[0-2])(?=:[\d:.]+ ?[AP]M)|(?P<H>\d\d?)):(?P<M>\d\d)"
-    r"(?::(?P<S>\d\d)(?:\.(?P<f>\d{1,6})\d*)?)? ?(?P<p>[AP]M)? ?(?:Z|UTC|(?P<z>[-+]\d\d:?\d\d))?)?"
+    r"(?:[T,: ]+(?:(?P<I>0?[1-9]|1[0-2])(?=:[\d:.]+ ?[AP]M)|(?P<H>\d\d?)):(?P<M>\d\d)"
+    r"(?::(?P<S>\d\d)(?:[.,](?P<f>\d{1,6})\d*)?)? ?(?P<p>[AP]M)?"
+    r" ?(?:Z|UTC|GMT)?(?P<z>[-+]\d\d(?::?\d\d)?)?)?"
 )
 _SHAPES = [
-    re.compile(shape + _TIME, re.IGNORECASE | re.ASCII)
+    re.compile(_WEEKDAY + shape, re.IGNORECASE | re.ASCII)
     for shape in (
-        r"(?P<Y>\d{4})([-/.])(?P<m>\d\d?)\2(?P<d>\d\d?)",
-        r"(?P<first>\d\d?)([-/.])(?P<second>\d\d?)\2(?P<Y>\d{4})",
-        r"(?P<first>\d\d?)/(?P<second>\d\d?)/(?P<y>\d\d)",
-        rf"(?P<d>\d\d?)[- ]{_MONTH}[- ](?:(?P<Y>\d{{4}})|(?P<y>\d\d))",
-        rf"{_MONTH} (?P<d>\d\d?),? (?P<Y>\d{{4}})",
+        r"(?P<Y>\d{4})([-/.])(?P<m>\d\d?)\2(?P<d>\d\d?)" + _TIME,
+        r"(?P<first>\d\d?)([-/.])(?P<second>\d\d?)\2(?P<Y>\d{4})" + _TIME,
+        r"(?P<first>\d\d?)/(?P<second>\d\d?)/(?P<y>\d\d)" + _TIME,
+        # With single digits, this would be a version such as 1.2.10.
+        r"(?P<first>\d\d)([-.])(?P<second>\d\d)\2(?P<y>\d\d)" + _TIME,
+        rf"{_DAY}[-/ ]?{_MONTH}[-/, ]*{_YEAR}{_TIME}",
+        rf"{_MONTH}[-/ ]{_DAY}[-/, ]+{_YEAR}{_TIME}",
+        rf"(?P<Y>\d{{4}})[-/ ]{_MONTH}(?:[-/ ]{_DAY}{_TIME})?",
+        rf"{_MONTH}[-/ ]?{_YEAR}",
+        r"(?P<Y>(?:19|20)\d\d)[-/M](?P<m>\d\d)",
+        r"(?P<m>\d\d?)[-/](?P<Y>(?:19|20)\d\d)",
     )
 ]
 _DAYS_IN_400_YEARS = np.timedelta64(146_097, "D")
@@ -35,20 +51,51 @@ def date_fields(text: str) -> dict[str, str]:
     return {name: part for name, part in match.groupdict().items() if part} if match else {}
 
 
-def parse_dates(texts: Sequence[str]) -> dict[str, Array]:
-    """Under each order, the moments that `texts` name, in UTC if they have a zone, or NaT."""
-    layouts: dict[str, dict[int, str]] = {}
+def date_mark(text: str) -> str:
+    """What stands between the day and the month."""
+    return found[0] if (found := re.search(r"[-/.]", text)) else ""
+
+
+def is_season(text: str) -> bool:
+    """Such as 2011-12, which beside 2012-13 is no month."""
+    years = re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", text)
+    return years is not None and (int(years[1]) + 1) % 100 == int(years[2])
+
+
+def parse_dates(texts: Sequence[str], *, year_first: bool) -> dict[str, Array]:
+    """Under each order, the moments that `texts` name, in UTC if they have a zone, or NaT.
+
+    Unless `year_first` is expected, a two-digit year is tried in front only with dashes.
+    """
+    layouts: dict[tuple[str, bool], dict[int, str]] = {}
     cycles = np.zeros(len(texts), dtype=int)
-    for index, fields in enumerate(map(date_fields, texts)):
+    for index, text in enumerate(texts):
+        if not (fields := date_fields(text)):
+            continue
         if "Y" in fields:  # pandas 2 knows only 1677 to 2262, but the calendar repeats
             cycles[index], year = divmod(int(fields["Y"]) - 1800, 400)
             fields["Y"] = str(1800 + year)
-        if fields:
-            layouts.setdefault("%" + " %".join(fields), {})[index] = " ".join(fields.values())
+        if "z" in fields:
+            fields["z"] = fields["z"].ljust(5, "0")
+        key = "%" + " %".join(fields), year_first or date_mark(text) == "-"
+        layouts.setdefault(key, {})[index] = " ".join(fields.values())
     moments = {order: np.full(len(texts), "NaT", "datetime64[us]") for order in ORDERS}
-    for layout, cells in layouts.items():
-        for order, start in zip(ORDERS, ["%d %m", "%m %d"], strict=True):
-            form = layout.replace("%first %second", start)
+    for (layout, any_order), cells in layouts.items():
+        for form, orders in _formats(layout, ORDERS if any_order else ORDERS[:2]).items():
             parsed = pd.to_datetime(list(cells.values()), format=form, errors="coerce", utc=True)
-            moments[order][list(cells)] = parsed.tz_localize(None).to_numpy()
+            for order in orders:
+                moments[order][list(cells)] = parsed.tz_localize(None).to_numpy()
     return {order: each + cycles * _DAYS_IN_400_YEARS for order, each in moments.items()}
+
+
+def as_days(moments: Array) -> Array:
+    """Days since 1970."""
+    return np.asarray((moments - np.datetime64("1970-01-01")) / np.timedelta64(1, "D"))
+
+
+def _formats(layout: str, orders: Sequence[str]) -> dict[str, Sequence[str]]:
+    """Each format to try, and the orders that it stands for."""
+    for start, forms in _OPEN_PARTS.items():
+        if layout.startswith(start):
+            return {layout.replace(start, forms[each]): [each] for each in orders if each in forms}
+    return {layout: ORDERS}

@@ -5,6 +5,8 @@ from steadfit.errors import TableError
 MOST_ROWS = 10_000_000
 MOST_COLUMNS = 100_000
 MOST_CELLS = 200_000_000
+MOST_SHEET_CELLS = 50_000_000  # from A1 to the furthest
+LONGEST_CELL = 10_000_000  # characters
 MOST_BYTES = 2 << 30  # of a table or a model file, once unpacked
 
 

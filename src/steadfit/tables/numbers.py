@@ -2,35 +2,40 @@
 
 import re
 import unicodedata
-from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from steadfit.numerics.arrays import Array
-from steadfit.tables.grid import Cells
+from steadfit.tables.dates import date_fields
+from steadfit.tables.grid import Cells, as_mask
+from steadfit.tables.units import CURRENCY, POWERS, is_usual_unit
 
 OTHER_MARK = {".": ",", ",": "."}
+CENSORED = re.compile(r"[<>≤≥]=? ?[-+.,]?\d")  # known to be below or above a limit
 
 
 def _pattern(decimal: str) -> str:
     point, group = re.escape(decimal), re.escape(OTHER_MARK[decimal])
     grouped = [rf"[1-9][0-9]{{0,2}}(?:{mark}[0-9]{{3}})+" for mark in (group, " ", "'")]
     lakhs = rf"[1-9][0-9]?(?:{group}[0-9]{{2}})+{group}[0-9]{{3}}"
-    whole = "|".join(["[0-9]+", *grouped, *[lakhs] * (decimal == ".")])
+    whole = "|".join([*grouped, *[lakhs] * (decimal == "."), "[0-9]+"])
     return rf"[-+]?(?:(?:{whole})(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 
 _PATTERNS = {decimal: _pattern(decimal) for decimal in OTHER_MARK}
 _BARE = re.compile("|".join(_PATTERNS.values()))
-_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽])"
-# A letter that touches a number, as in 1a or 2b, is more often part of a code than a unit.
-_UNIT = rf" ?(?:%|{_CURRENCY}|°[CF]?|[kmμ]g|[kcm]m|m[lLs])| [^\W\d_][\w/]{{0,7}}"
+_POINT_OR_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+_AFTER = rf" ?(?:[%‰°]|{CURRENCY}|[^\W\d_]|/[^\W\d_]|×)[^()]*?"
 _QUANTITY = re.compile(
-    rf"(?P<open>\()?(?P<sign>[-+]?)(?P<before>{_CURRENCY} ?|(?:USD|EUR|GBP|CHF) )?"
-    rf"(?P<bare>{_BARE.pattern})(?P<minus>-?)(?P<after>{_UNIT})?(?(open)\))"
+    rf"(?P<open>\()?(?P<sign>[-+]?)(?P<before>{CURRENCY} ?|(?:USD|EUR|GBP|CHF) )?(?P<inner>\()?"
+    rf"(?P<bare>{_BARE.pattern})(?![eE][-+]?\d)(?P<minus>-?)(?(inner)\))(?P<after>{_AFTER})?"
+    r"(?(open)\))"
 )
+_ACCOUNTING_ZERO = re.compile(rf"({CURRENCY}) ?[-—]|[-—] ?({CURRENCY})")
+_POWER = re.compile(r"(?:([-+]?[\d.,]+) ?[x×*·] ?)?10(\^[-+]?\d+|[⁻⁺]?[⁰¹²³⁴-⁹]+)")
+_DURATION = re.compile(r"(-?\d+) days?,? \+?(\d\d?):(\d\d):(\d\d(?:\.\d+)?)")
 _SIGNS = str.maketrans({"−": "-", "–": "-", "’": "'"})
 
 
@@ -43,36 +48,74 @@ def is_plain_number(text: str) -> bool:
     return re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text) is not None
 
 
+def number_text(value: float) -> str:
+    """A true number as text. A fourth decimal keeps it from being taken for thousands."""
+    text = repr(float(value)).removesuffix(".0")
+    return text + "0" if re.match(_POINT_OR_THOUSANDS, text) else text
+
+
 def split_unit(text: str) -> tuple[str, str] | None:
-    """Split a cell such as ($1,200) into a bare number and its unit: -1,200 and $."""
-    plain = unicodedata.normalize("NFKC", text).translate(_SIGNS).removeprefix("'")
-    parts = _QUANTITY.fullmatch(plain) if len(plain) < 100 else None
-    if parts is None or (parts["before"] and parts["after"]):
-        return None
-    signs = "-" * bool(parts["open"]) + parts["sign"] + parts["minus"]
-    if not is_number(bare := signs + parts["bare"]):
-        return None
-    return bare, (parts["before"] or parts["after"] or "").strip()
+    """Split a cell such as ($1,200) into a bare number and what goes with it: -1,200 and $.
 
-
-def is_currency(unit: str) -> bool:
-    return re.fullmatch(_CURRENCY, unit) is not None
+    A suffix that is no known unit keeps the space before it, if it has one.
+    """
+    if len(text) >= 100:
+        return None
+    plain = _narrowed(text).translate(_SIGNS).removeprefix("'")
+    if is_number(plain):
+        return plain, ""
+    if zero := _ACCOUNTING_ZERO.fullmatch(plain):
+        return "0", zero[1] or zero[2]
+    if power := _POWER.fullmatch(plain):
+        exponent = unicodedata.normalize("NFKC", power[2]).translate(_SIGNS).lstrip("^")
+        # Among other numbers, 10² could be 10 with a footnote. As a unit, it must be in all.
+        unit = "" if power[1] or "^" in plain else POWERS
+        return (bare, unit) if is_number(bare := f"{power[1] or 1}e{exponent}") else None
+    if span := _DURATION.fullmatch(plain):
+        days, hours, minutes, seconds = map(float, span.groups())
+        return number_text(days + (3600 * hours + 60 * minutes + seconds) / 86400), "days"
+    parts = _QUANTITY.fullmatch(plain)
+    if parts is None or (parts["before"] and parts["after"]) or date_fields(plain):
+        return None
+    signs = "-" * bool(parts["open"] or parts["inner"]) + parts["sign"] + parts["minus"]
+    suffix = parts["before"] or parts["after"] or ""
+    if not is_number(bare := signs + parts["bare"]) or re.match(r" ?[⁰¹²³⁴-⁹₀-₉¼-¾⅐-⅞]", suffix):
+        return None
+    unit = unicodedata.normalize("NFKC", suffix)
+    return bare, unit.strip() if is_usual_unit(unit.strip()) else unit
 
 
 def parse_numbers(cells: Cells) -> dict[str, Array]:
     """Numbers without a unit, under each decimal mark; NaN where a cell does not fit."""
-    readings = {}
-    for decimal, pattern in _PATTERNS.items():
-        if decimal == ".":
-            with suppress(pa.ArrowInvalid):  # the quick way, for numbers as programs write them
-                readings[decimal] = as_floats(cells)
-                continue
-        fitting = pc.if_else(pc.match_substring_regex(cells, f"^(?:{pattern})$"), cells, None)
-        for mark in (OTHER_MARK[decimal], " ", "'", "+"):
-            fitting = pc.replace_substring(fitting, mark, "")
-        readings[decimal] = as_floats(pc.replace_substring(fitting, decimal, "."))
-    return readings
+    try:
+        values = as_floats(cells)
+    except pa.ArrowInvalid:
+        return {decimal: _with_mark(cells, decimal) for decimal in OTHER_MARK}
+    # The quick way, for numbers as programs write them.
+    with_commas = np.where(has_point := as_mask(pc.match_substring(cells, ".")), np.nan, values)
+    if has_point.any():
+        either = as_mask(pc.match_substring_regex(cells, _POINT_OR_THOUSANDS))
+        with_commas[either] = np.round(1000 * values[either])
+    return {".": values, ",": with_commas}
 
 
 def as_floats(cells: Cells) -> Array:
-    return np.asarray(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
+    return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+
+
+def _with_mark(cells: Cells, decimal: str) -> Array:
+    cells = pc.if_else(pc.match_substring_regex(cells, f"^(?:{_PATTERNS[decimal]})$"), cells, None)
+    for mark in (OTHER_MARK[decimal], " ", "'", "+"):
+        cells = pc.replace_substring(cells, mark, "")
+    return as_floats(pc.replace_substring(cells, decimal, "."))
+
+
+def _narrowed(text: str) -> str:
+    """Wide digits as plain ones. Raised digits and fractions stay, or 10² would become 102."""
+    if text.isascii():
+        return text
+    return "".join(
+        char if unicodedata.category(char) in ("No", "Sm") and char < "\uff00" else plain
+        for char in text
+        for plain in [unicodedata.normalize("NFKC", char)]
+    )

@@ -1,9 +1,17 @@
 """What a user may say about a file when its contents leave room for doubt."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import InitVar, dataclass
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from steadfit.errors import InputError
+from steadfit.tables.dates import ORDERS
+from steadfit.tables.grid import Cells
+from steadfit.tables.names import find_column
+from steadfit.tables.words import Spellings
 from steadfit.wording import option
 
 
@@ -20,10 +28,11 @@ class ReadOptions:
     dates: str | None = None
     missing: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
+    header_rows: int | None = None
     as_flags: InitVar[bool] = False  # unused, but format-1 files hold it
 
     def __post_init__(self, _: bool) -> None:
-        mark, skip = self.separator, self.skip_rows
+        mark, skip, depth = self.separator, self.skip_rows, self.header_rows
         rules = {
             "separator": (
                 "one character other than a quote, 'tab' or 'space'",
@@ -33,17 +42,42 @@ class ReadOptions:
             "encoding": ("the name of a text encoding", _is_encoding(self.encoding)),
             "header": ("True or False", isinstance(self.header, bool)),
             "skip_rows": ("a whole number, 0 or more", isinstance(skip, int) and skip >= 0),
+            "header_rows": ("a whole number, 1 or more", isinstance(depth, int) and depth >= 1),
             "sheet": ("the name of a sheet", isinstance(self.sheet, str)),
-            "dates": ("'day-first' or 'month-first'", self.dates in ("day-first", "month-first")),
+            "dates": ("'day-first', 'month-first' or 'year-first'", self.dates in ORDERS),
         }
         for name, (rule, obeyed) in rules.items():
             if (value := getattr(self, name)) is not None and not obeyed:
                 raise InputError(f"{option(name)} must be {rule}; got {value!r}.")
 
+    def missing_by_column(self, names: Sequence[str]) -> dict[str, tuple[str, ...]]:
+        """A mark such as "chol=0" is for that column alone, and any other for all."""
+        marks: dict[str, tuple[str, ...]] = dict.fromkeys(names, ())
+        for given in self.missing:
+            column, mark = _split_mark(given, names)
+            for name in names if column is None else [column]:
+                marks[name] += (mark,)
+        return marks
+
+    def check_missing(self, names: Sequence[str], columns: Sequence[Cells]) -> None:
+        """A misspelt column in a mark must not pass unnoticed."""
+        for given in self.missing:
+            if _split_mark(given, names)[0] is None and re.match(r"[^\W\d][^=<>]*=", given):
+                texts = (cells for cells in columns if cells.type == pa.large_string())
+                if not any(pc.any(pc.equal(cells, given)).as_py() for cells in texts):
+                    find_column(given.rpartition("=")[0], names, option("missing"))
+
     def refuse(self, kind: str, *names: str) -> None:
         for name in names:
             if getattr(self, name) is not None:
                 raise InputError(f"{option(name)} does not apply to {kind}.")
+
+
+def _split_mark(given: str, names: Sequence[str]) -> tuple[str | None, str]:
+    for sign in re.finditer("=", given):
+        if (name := Spellings(names).find(given[: sign.start()])) is not None:
+            return name, given[sign.end() :].strip()
+    return None, given
 
 
 def _is_encoding(name: str | None) -> bool:

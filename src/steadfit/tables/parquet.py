@@ -1,49 +1,100 @@
 """From a Parquet file to named columns."""
 
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from steadfit.errors import TableError
+from steadfit.errors import InputError, TableError
 from steadfit.tables import limits
 from steadfit.tables.grid import Cells, trimmed
-from steadfit.tables.layout import RawTable
-from steadfit.tables.options import ReadOptions
+from steadfit.tables.raw import Expected, RawTable, kept_columns
 
 _BATCH_ROWS = 4096
+_EXACT_INTEGERS = 2**53
 
 
-def read_parquet(content: bytes, options: ReadOptions) -> RawTable:
-    options.refuse("a Parquet file", "separator", "encoding", "header", "skip_rows", "sheet")
+def parquet_tables(
+    file: BinaryIO, notes: list[str], expected: Expected | None, most_cells: float
+) -> Iterator[RawTable]:
     try:
-        table = _bounded_table(pq.ParquetFile(pa.BufferReader(content)))
-        table.validate(full=True)
-        columns = [_plain(column) for column in table.columns]
-        return RawTable(table.column_names, columns, np.arange(1, len(table) + 1), [])
-    except (pa.ArrowException, OSError, UnicodeError) as error:
+        source = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+        n_rows, width = source.metadata.num_rows, source.metadata.num_columns
+        limits.check_shape(n_rows, width, n_rows * width)
+        if not n_rows or not width:
+            raise TableError("The table has no rows.")
+        about_pandas, start, kept = source.schema_arrow.pandas_metadata or {}, 0, None
+        for part in _parts(source, most_cells):
+            rows = np.arange(start, start := start + len(part))
+            names, columns = _with_pandas_types(part, rows, about_pandas, n_rows)
+            kept = kept or kept_columns(names, columns, notes, expected)
+            columns = [columns[index] for index in kept]
+            yield RawTable([*kept.values()], columns, rows + 1, notes, is_last=start >= n_rows)
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         raise TableError("The Parquet file is damaged or cut short.") from error
 
 
-def _bounded_table(file: pq.ParquetFile) -> pa.Table:
-    about = file.metadata
-    limits.check_shape(about.num_rows, about.num_columns, about.num_rows * about.num_columns)
-    # Repeated values take almost no room in the file, so only reading shows the true size.
-    batches, n_bytes = [], 0
-    for batch in file.iter_batches(_BATCH_ROWS):
-        limits.check_bytes(n_bytes := n_bytes + batch.nbytes)
-        batches.append(batch)
-    return pa.Table.from_batches(batches, file.schema_arrow).unify_dictionaries()
-
-
-def _plain(column: pa.ChunkedArray) -> Cells:
-    """Text as a text file would give it. Other types, and ordered categories, are kept."""
-    cells = column.combine_chunks()
-    if pa.types.is_dictionary(cells.type) and not cells.type.ordered:
+def plain_cells(cells: Cells) -> Cells:
+    """Text as a text file would give it, and durations in days. Ordered categories are kept."""
+    kinds = pa.types
+    if kinds.is_dictionary(cells.type) and not cells.type.ordered:
         cells = cells.dictionary_decode()
-    if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
+    if kinds.is_timestamp(cells.type) or kinds.is_date(cells.type):
         return cells.cast(pa.timestamp("us"), safe=False)
-    if pa.types.is_decimal(cells.type):
-        return cells.cast(pa.float64())
-    if cells.type in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):
+    if kinds.is_duration(cells.type):
+        days = cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "D")
+        return pa.array(days, from_pandas=True)
+    if kinds.is_decimal(cells.type) and cells.type.scale > 0:
+        return cells.cast(pa.string()).cast(pa.float64())  # a direct cast rounds twice
+    is_text = cells.type in (pa.string(), pa.large_string(), pa.string_view(), pa.null())
+    if is_text or kinds.is_decimal(cells.type) or _would_lose_digits(cells):
         return trimmed(cells.cast(pa.large_string()).fill_null(""))
     return cells
+
+
+def _would_lose_digits(cells: Cells) -> bool:
+    """pandas holds whole numbers with a gap as floats."""
+    if not pa.types.is_integer(cells.type) or not cells.null_count:
+        return False
+    return any(abs(each or 0) >= _EXACT_INTEGERS for each in pc.min_max(cells).as_py().values())
+
+
+def _parts(source: pq.ParquetFile, most_cells: float) -> Iterator[pa.Table]:
+    # Repeated values take almost no room in the file, so only reading shows the true size.
+    batches, n_cells, n_bytes = [], 0, 0
+    for batch in source.iter_batches(_BATCH_ROWS):
+        limits.check_bytes(n_bytes := n_bytes + batch.nbytes)
+        batch.validate(full=True)
+        batches.append(batch)
+        if (n_cells := n_cells + batch.num_rows * batch.num_columns) >= most_cells:
+            yield pa.Table.from_batches(batches).unify_dictionaries()
+            batches, n_cells = [], 0
+    if batches:
+        yield pa.Table.from_batches(batches).unify_dictionaries()
+
+
+def _with_pandas_types(
+    part: pa.Table, rows: Any, about: dict[str, Any], n_rows: int
+) -> tuple[list[str], list[Cells]]:
+    """pandas keeps periods as counts, and an index that counts evenly only in the metadata."""
+    types = {each["field_name"]: each["numpy_type"] for each in about.get("columns", [])}
+    names, columns = list(part.column_names), []
+    for name, column in zip(names, part.columns, strict=True):
+        cells = column.combine_chunks()
+        if str(types.get(name)).startswith("period["):
+            counts = getattr(cells, "storage", cells).fill_null(pd.NaT.value).to_numpy()
+            periods = pd.arrays.PeriodArray(counts, dtype=pd.api.types.pandas_dtype(types[name]))
+            cells = pa.array(pd.Series(periods).dt.start_time)
+        columns.append(plain_cells(cells))
+    for index in about.get("index_columns", []):
+        is_named = isinstance(index, dict) and index["name"] not in (None, *names)
+        if is_named and len(range(index["start"], index["stop"], index["step"])) == n_rows:
+            names.append(str(index["name"]))
+            columns.append(pa.array(index["start"] + index["step"] * rows))
+    return names, columns

@@ -1,19 +1,28 @@
 """What a model remembers of its training file, so that later files are read the same way."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import Any, BinaryIO
 
 import pandas as pd
 import pyarrow as pa
 
 from steadfit.errors import InputError, TableError
-from steadfit.tables.columns import Kind, as_written, interpret
-from steadfit.tables.layout import RawTable
+from steadfit.tables.columns import Kind
+from steadfit.tables.frames import FrameReader, as_written
 from steadfit.tables.names import find_column
+from steadfit.tables.notation import Notation
 from steadfit.tables.options import ReadOptions
-from steadfit.tables.sources import PathLike, naming_file, read_bytes, split_bytes
+from steadfit.tables.raw import Expected, RawTable
+from steadfit.tables.sources import PathLike, naming_file, opened, raw_tables
 from steadfit.tables.words import Spellings
 from steadfit.wording import listed, option
+
+CHUNK_CELLS = 1_000_000
+
+_INHERITED = ("separator", "encoding", "header", "skip_rows", "sheet")
 
 
 @dataclass(frozen=True)
@@ -27,8 +36,32 @@ class Schema:
     # If the training file had no header: all its columns, and those that only training had.
     unnamed_columns: tuple[str, ...] = ()
     privileged: tuple[str, ...] = ()
-    units: dict[str, str] = field(default_factory=dict)  # of the columns that had one
+    units: dict[str, str] = field(default_factory=dict)  # format 1 kept these, and no notations
     notes: tuple[str, ...] = ()  # on how the training file was read
+    notations: dict[str, Notation] | None = None
+    top_cells: tuple[str, ...] = ()  # all that stood above its data
+
+    def notation_of(self, name: str) -> Notation:
+        if self.notations is not None:
+            return self.notations.get(name, Notation())
+        return Notation(
+            decimal=self.options.decimal or "",
+            unit=self.units.get(name, ""),
+            date_order=self.options.dates or "",
+            missing=self.options.missing,
+            is_binding=False,
+        )
+
+    @property
+    def expected(self) -> Expected:
+        kinds = {**self.kinds, self.target or "": self.target_kind}
+        return Expected(
+            tuple(self.kinds),
+            frozenset(name for name, kind in kinds.items() if kind in ("numbers", "binary")),
+            not self.unnamed_columns,
+            frozenset(self.top_cells),
+            self.options.encoding,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,45 +73,81 @@ class NewRows:
     extra: dict[str, pd.Series]  # by the key that asked for each; its `name` is the file's own
 
 
-def read_new_rows(
+@dataclass(frozen=True)
+class Request:
+    """What to read besides the columns that the model needs."""
+
+    id_column: str | None = None  # by default, that of training
+    with_target: bool | str = False  # or "if present"
+    target: str | None = None  # this file's name for it
+    # Names, or a mapping from the option that gave each to the name; None is not read.
+    extra: Sequence[str] | Mapping[str, str | None] = ()
+
+
+def read_new_rows(path: PathLike, schema: Schema, options: ReadOptions, **request: Any) -> NewRows:
+    """Read the columns that a model needs, and those that the fields of `Request` ask for."""
+    (rows,) = read_new_chunks(path, schema, options, most_cells=math.inf, **request)
+    return rows
+
+
+def read_new_chunks(
     path: PathLike,
     schema: Schema,
     options: ReadOptions,
     *,
-    id_column: str | None = None,
-    with_target: bool = False,
-    target: str | None = None,
-    extra: Sequence[str] | Mapping[str, str | None] = (),
-) -> NewRows:
-    """Read the columns that a model needs, and no others. `target` is this file's name for it.
+    most_cells: float | None = None,
+    **request: Any,
+) -> Iterator[NewRows]:
+    """`read_new_rows` in parts, indexed by position in the whole. Each note comes once.
 
-    A new file may be spelled unlike the training file. So the options that described that file
-    are used only if this one cannot be read without them.
+    Any part can be refused, so show no result before the last.
     """
-    own = replace(options, missing=(*schema.options.missing, *options.missing))
-    # `missing` and `text` are never None, so only what describes one file is inherited.
-    stated = {name: value for name, value in vars(schema.options).items() if value is not None}
-    inherited = {name: value for name, value in stated.items() if getattr(own, name) is None}
+    with naming_file(path), opened(path) as file:
+        tables, notes = _tables(file, schema, options, most_cells or CHUNK_CELLS)
+        selection = None
+        for table in tables:
+            selection = selection or _Selection(table, schema, options, Request(**request), notes)
+            yield selection.read(table)
 
-    def read(chosen: ReadOptions) -> NewRows:
-        table = _with_training_names(split_bytes(content, chosen), schema)
-        if schema.options.decimal == "," and table.separator != ",":
-            table = replace(table, separator=";")  # so that 1.234 may well be thousands
-        return _select(table, schema, chosen, id_column, with_target, target, extra)
 
-    with naming_file(path):
-        content = read_bytes(path)
+def column_names(path: PathLike, schema: Schema) -> list[str]:
+    """The names in a table that a model could read; empty for any other file."""
+    try:
+        with opened(path) as file:
+            return next(_tables(file, schema, ReadOptions(), 1)[0]).names
+    except (InputError, OSError):
+        return []
+
+
+def _tables(
+    file: BinaryIO, schema: Schema, options: ReadOptions, most_cells: float
+) -> tuple[Iterator[RawTable], list[str]]:
+    """A new file may be laid out unlike the training file. So the options that described that
+    file are used only if the model's columns cannot be found without them."""
+
+    def start(chosen: ReadOptions) -> Iterator[RawTable]:
+        parts = raw_tables(file, chosen, schema.expected, most_cells)
+        tables = (_with_training_names(part, schema) for part in parts)
+        _find_needed(first := next(tables), schema)
+        return chain([first], tables)
+
+    stated = {name: getattr(schema.options, name) for name in _INHERITED}
+    inherited = {
+        name: value
+        for name, value in stated.items()
+        if value is not None and getattr(options, name) is None
+    }
+    try:
+        return start(options), []
+    except TableError as first_fault:
+        if not inherited:
+            raise
         try:
-            return read(own)
-        except TableError as first_fault:
-            if not inherited:
-                raise
-            try:
-                rows = read(replace(own, **inherited))
-            except InputError:
-                raise first_fault from None
+            tables = start(replace(options, **inherited))
+        except InputError:
+            raise first_fault from None
     spelled = " ".join(option(name, value) for name, value in inherited.items())
-    return replace(rows, notes=[f"Read it like the training file, with {spelled}.", *rows.notes])
+    return tables, [f"Read it like the training file, with {spelled}."]
 
 
 def _with_training_names(table: RawTable, schema: Schema) -> RawTable:
@@ -104,62 +173,109 @@ def _with_training_names(table: RawTable, schema: Schema) -> RawTable:
     return replace(table, names=fitting[0], columns=table.columns + padding)
 
 
-def _select(
-    table: RawTable,
-    schema: Schema,
-    options: ReadOptions,
-    id_column: str | None,
-    with_target: bool,
-    target: str | None,
-    extra: Sequence[str] | Mapping[str, str | None],
-) -> NewRows:
-    kinds, spellings = dict(schema.kinds), Spellings(table.names)
-    found = {name: spellings.find(name) for name in kinds}
+def _find_needed(table: RawTable, schema: Schema) -> dict[str, str]:
+    """This file's name for each column that the model needs."""
+    spellings = Spellings(table.names)
+    found = {name: spellings.find(name) for name in schema.kinds}
     # Two names that differ only in case must not both be served by one column.
-    if absent := [name for name, own in found.items() if own != name and own in (None, *found)]:
+    if absent := [name for name, own in found.items() if not own or (own != name and own in found)]:
         names = f"Its columns are {listed(table.names, 20)}"
         has = names if table.has_header else "It has no header"
         raise TableError(f"The model needs {listed(absent)}, which the table lacks. {has}.")
-    target_name = None
-    if with_target and (known := target or schema.target):
-        source = option("target") if target else "the model, as its target,"
-        own = find_column(known, table.names, source)
-        found[target_name := schema.target or own] = own
-        kinds[target_name] = schema.target_kind
-    reading = interpret(table.select({own: name for name, own in found.items()}), options, kinds)
-    frame, notes = reading.frame[list(found)], table.notes
-    for name in kinds:
-        if kinds[name] == "numbers" and frame[name].notna().any():
-            notes += _compare_units(name, schema.units.get(name), reading.units.get(name))
-    if empty := [name for name in schema.kinds if frame[name].isna().all()]:
-        notes.append(f"No row has a value for {listed(empty)}, which the model uses.")
-    if id_column is not None:
-        id_name: str | None = find_column(id_column, table.names, option("id"))
-    else:
-        id_name = schema.id_column and spellings.find(schema.id_column)
-        if schema.id_column and not id_name and not with_target:
-            notes.append(f"There is no id column {schema.id_column!r} to carry through.")
-    further = {}
-    for key, typed in (extra if isinstance(extra, Mapping) else {x: x for x in extra}).items():
-        if typed is not None:
-            own = find_column(typed, table.names, option(key) if key != typed else "the command")
-            further[key] = interpret(table.select({own: own}), options, {}).frame[own]
-    ids = as_written(table, id_name) if id_name else None
-    return NewRows(frame, ids, notes, target_name, further)
+    return found
 
 
-def _compare_units(name: str, trained: str | None, given: str | None) -> list[str]:
-    """Two different units are refused. One against none may be right, so it gets a note."""
-    if (trained or "").casefold() == (given or "").casefold():
-        return []
-    if trained and given:
-        raise TableError(
-            f"Column {name!r} is in {given!r}, but in training it was in {trained!r}. Convert it, "
-            "or take the unit off if the two mean the same."
-        )
-    here, there = (f"the unit {unit!r}" if unit else "no unit" for unit in (given, trained))
-    scale = ", on which 50% is 0.5" if "%" in (trained, given) else ""
-    return [
-        f"Column {name!r} has {here}, but in training it had {there}. Check that both are on one "
-        f"scale{scale}."
-    ]
+class _Selection:
+    """The columns to take from each part of a file, and what has been said about them."""
+
+    def __init__(
+        self,
+        first: RawTable,
+        schema: Schema,
+        options: ReadOptions,
+        request: Request,
+        notes: list[str],
+    ) -> None:
+        self._notes, self._said, self._n_rows = notes, set[str](), 0
+        self._needed = list(schema.kinds)
+        self._unfilled = list(schema.kinds)
+        self._bare_rows: list[int] = []
+        options.check_missing(first.names, first.columns)
+        self._found, kinds = _find_needed(first, schema), dict(schema.kinds)
+        self._target = None
+        if own := _find_target(first.names, schema, request):
+            self._target = schema.target or own
+            if self._found.get(self._target, own) != own or own in map(self._found.get, kinds):
+                raise TableError(f"The target cannot be {own!r}, which the model predicts from.")
+            self._found[self._target], kinds[self._target] = own, schema.target_kind
+        self._id = _find_id(first.names, schema, request, notes)
+        trained = {name: schema.notation_of(name) for name, kind in kinds.items() if kind}
+        self._reader = FrameReader(options, kinds, trained)
+        extra = request.extra
+        self._extra = {
+            key: find_column(name, first.names, "the command" if key == name else option(key))
+            for key, name in (
+                extra if isinstance(extra, Mapping) else {x: x for x in extra}
+            ).items()
+            if name is not None
+        }
+        self._options = options
+
+    def read(self, table: RawTable) -> NewRows:
+        renamed = table.select({own: name for name, own in self._found.items()})
+        frame = self._reader.read(renamed)[list(self._found)]
+        frame.index = pd.RangeIndex(self._n_rows, self._n_rows + len(frame))
+        self._n_rows += len(frame)
+        ids = as_written(table, self._id).set_axis(frame.index) if self._id else None
+        extra = {
+            key: self._further(table, name).set_axis(frame.index)
+            for key, name in self._extra.items()
+        }
+        self._note_gaps(frame, table)
+        notes = dict.fromkeys([*table.notes, *self._reader.notes, *self._notes])
+        new = [note for note in notes if note not in self._said]
+        self._said.update(new)
+        return NewRows(frame, ids, new, self._target, extra)
+
+    def _further(self, table: RawTable, name: str) -> pd.Series:
+        """A column to group by may mix numbers and words."""
+        column = table.select({name: name})
+        try:
+            return FrameReader(self._options, {}).read(column)[name]
+        except TableError:
+            return FrameReader(self._options, {name: "words"}).read(column)[name]
+
+    def _note_gaps(self, frame: pd.DataFrame, table: RawTable) -> None:
+        filled = frame[self._needed].notna()
+        has_values = filled.any()
+        self._unfilled = [name for name in self._unfilled if not has_values[name]]
+        if len(self._needed) > 1:
+            self._bare_rows += table.row_numbers[~filled.any(axis=1).to_numpy()].tolist()
+        if table.is_last and self._unfilled:
+            self._notes.append(
+                f"No row has a value for {listed(self._unfilled)}, which the model uses."
+            )
+        if table.is_last and self._bare_rows:
+            rows = "row" if len(self._bare_rows) == 1 else "rows"
+            self._notes.append(
+                f"The model's columns are all empty in {rows} {listed(self._bare_rows)}."
+            )
+
+
+def _find_target(names: list[str], schema: Schema, request: Request) -> str | None:
+    if request.with_target and request.target:
+        return find_column(request.target, names, option("target"))
+    if not request.with_target or schema.target is None:
+        return None
+    if request.with_target == "if present" and Spellings(names).find(schema.target) is None:
+        return None
+    return find_column(schema.target, names, "the model, as its target,")
+
+
+def _find_id(names: list[str], schema: Schema, request: Request, notes: list[str]) -> str | None:
+    if request.id_column is not None:
+        return find_column(request.id_column, names, option("id"))
+    own: str | None = schema.id_column and Spellings(names).find(schema.id_column)
+    if schema.id_column and not own and not request.with_target:
+        notes.append(f"There is no id column {schema.id_column!r} to carry through.")
+    return own

@@ -1,32 +1,34 @@
 """From a file of any supported format to named columns of text."""
 
 import gzip
-import io
+import math
 import os
+import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from tempfile import TemporaryFile
+from typing import Any, BinaryIO, TypeAlias
 
 from steadfit.errors import InputError, TableError
 from steadfit.tables import limits
-from steadfit.tables.decoding import decode
-from steadfit.tables.delimited import split_text
-from steadfit.tables.layout import RawTable, lay_out, named
+from steadfit.tables.delimited import text_rows
+from steadfit.tables.layout import lay_out
 from steadfit.tables.options import ReadOptions
-from steadfit.tables.parquet import read_parquet
-from steadfit.tables.workbooks import split_workbook
+from steadfit.tables.parquet import parquet_tables
+from steadfit.tables.raw import Expected, RawTable
+from steadfit.tables.statistical import statistical_format, statistical_table
+from steadfit.tables.workbooks import workbook_rows
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-_BLOCK = 1 << 24
-_FOREIGN = {
-    b"\xd0\xcf\x11\xe0": "an old .xls or a password-protected workbook; save it as xlsx or CSV",
-    b"\xfd7zXZ": "packed with xz; unpack it first",
-    b"BZh91AY": "packed with bzip2; unpack it first",
-    b"\x28\xb5\x2f\xfd": "packed with Zstandard; unpack it first",
-}
+STANDARD_INPUT = "-"
+
+_BLOCK = 1 << 20
+_ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_PACKED = {b"\xfd7zXZ": "xz", b"BZh91AY": "bzip2", b"\x28\xb5\x2f\xfd": "Zstandard"}
+_ABOUT_LAYOUT = ("separator", "encoding", "header", "header_rows", "skip_rows", "sheet")
 
 
 def as_path(path: PathLike) -> Path:
@@ -38,45 +40,87 @@ def as_path(path: PathLike) -> Path:
 @contextmanager
 def naming_file(path: PathLike, error_type: type[InputError] = TableError) -> Iterator[None]:
     """Start the message of any fault in reading with the file's name."""
+    name = "Standard input" if path == STANDARD_INPUT and error_type is TableError else path
     try:
         yield
     except OSError as error:
-        raise error_type(f"{path}: {error.strerror or error}.") from error
+        raise error_type(f"{name}: {error.strerror or error}.") from error
     except error_type as error:
-        raise error_type(f"{path}: {error}") from error.__cause__
+        raise error_type(f"{name}: {error}") from error.__cause__
 
 
-def read_bytes(path: PathLike) -> bytes:
-    """The file's contents, unpacked if it is gzipped."""
-    with as_path(path).open("rb") as file:
+@contextmanager
+def opened(path: PathLike) -> Iterator[BinaryIO]:
+    """A file that can be read more than once, unpacked if it is gzipped."""
+    with ExitStack() as stack:
+        if path == STANDARD_INPUT:
+            file = _copied(sys.stdin.buffer, stack)
+        else:
+            file = stack.enter_context(as_path(path).open("rb"))
+            file = file if as_path(path).is_file() else _copied(file, stack)
         limits.check_bytes(os.fstat(file.fileno()).st_size)
-        content = _bounded(file)
-    if not content.startswith(b"\x1f\x8b"):
-        return content
-    try:
-        return _bounded(gzip.GzipFile(fileobj=io.BytesIO(content)))
-    except (OSError, EOFError, zlib.error) as error:
-        raise TableError("The gzip file is damaged or cut short.") from error
+        if _start_of(file).startswith(b"\x1f\x8b"):
+            try:
+                file = _copied(gzip.GzipFile(fileobj=file, mode="rb"), stack)
+            except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+                raise TableError("The gzip file is damaged or cut short.") from error
+        yield file
+
+
+def raw_table(path: PathLike, options: ReadOptions) -> RawTable:
+    with opened(path) as file:
+        (table,) = raw_tables(file, options)
+    return table
+
+
+def raw_tables(
+    file: BinaryIO,
+    options: ReadOptions,
+    expected: Expected | None = None,
+    most_cells: float = math.inf,
+) -> Iterator[RawTable]:
+    """The table in parts of about `most_cells`. Its contents decide the format, not its name."""
+    notes: list[str] = []
+    start = _start_of(file)
+    for mark, packer in _PACKED.items():
+        if start.startswith(mark):
+            raise TableError(f"This file is packed with {packer}; unpack it first.")
+    if start.startswith(b"PAR1\x15"):
+        options.refuse("a Parquet file", *_ABOUT_LAYOUT)
+        return parquet_tables(file, notes, expected, most_cells)
+    if name := statistical_format(start):
+        options.refuse(f"a file from {name}", *_ABOUT_LAYOUT)
+        return iter([statistical_table(file, name, notes, expected)])
+    if start.startswith((_ZIP, _OLD_WORKBOOK)):
+        source = workbook_rows(file, options, notes, is_zip=start.startswith(_ZIP))
+    else:
+        source = text_rows(file, options, notes, expected)
+    return lay_out(source, options, notes, expected, most_cells)
+
+
+def _start_of(file: BinaryIO) -> bytes:
+    file.seek(0)
+    start = file.read(32)
+    file.seek(0)
+    return start
+
+
+def _copied(stream: Any, stack: ExitStack) -> BinaryIO:
+    copy = stack.enter_context(TemporaryFile())  # noqa: SIM115
+    while block := stream.read(_BLOCK):
+        limits.check_bytes(copy.tell() + len(block))
+        copy.write(block)
+    copy.seek(0)
+    return copy
+
+
+# TODO: remove once cli/judgement_files.py uses `opened` and `raw_tables`.
+def read_bytes(path: PathLike) -> bytes:
+    with opened(path) as file:
+        return file.read()
 
 
 def split_bytes(content: bytes, options: ReadOptions) -> RawTable:
-    """The contents decide the format, since file names often mislead."""
-    notes: list[str] = []
-    for start, description in _FOREIGN.items():
-        if content.startswith(start):
-            raise TableError(f"This file is {description}.")
-    if content.startswith(b"PK\x03\x04"):
-        return lay_out(split_workbook(content, options, notes), options, notes)
-    if content.startswith(b"PAR1\x15"):
-        return named(read_parquet(content, options))
-    options.refuse("a text file", "sheet")
-    grid, separator = split_text(decode(content, options, notes), options)
-    return lay_out(grid, options, notes, separator)
+    import io
 
-
-def _bounded(stream: io.BufferedIOBase) -> bytes:
-    content = io.BytesIO()
-    while block := stream.read(_BLOCK):
-        limits.check_bytes(content.tell() + len(block))
-        content.write(block)
-    return content.getvalue()
+    return next(raw_tables(io.BytesIO(content), options))

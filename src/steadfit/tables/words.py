@@ -6,7 +6,15 @@ from collections.abc import Callable, Hashable, Iterable
 from numbers import Integral, Real
 from typing import Any
 
-_SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
+_SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"} | {
+    "#SPILL!",
+    "#CALC!",
+    "#FIELD!",
+    "#BLOCKED!",
+    "#CONNECT!",
+    "#UNKNOWN!",
+    "#BUSY!",
+}
 MISSING = frozenset(
     {"", "?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"}
     | _SPREADSHEET_ERRORS
@@ -14,7 +22,7 @@ MISSING = frozenset(
 # Among words these can be labels: a minus sign, "none", sodium.
 MISSING_AMONG_NUMBERS = MISSING | {
     spelling
-    for mark in ["-", "--", "–", "—", ".", "na", "n/a", "n.a.", "nan", "none", "null"]
+    for mark in ["-", "--", "–", "—", ".", "na", "n/a", "n.a.", "nan", "-nan", "none", "null"]
     for spelling in (mark, mark.upper(), mark.title())
 }
 
@@ -40,6 +48,14 @@ def label_text(value: Any) -> str:
     """1, 1.0 and '1' get one name, because another file may hold any of them."""
     is_float = isinstance(value, Real) and not isinstance(value, Integral)
     return str(float(value)).removesuffix(".0") if is_float else str(value)
+
+
+def category_key(text: str) -> str:
+    """Also what 1 shares with 1.0, 01 and true, which other exports make of it."""
+    key = folded(text)
+    if whole := re.fullmatch(r"(-?)0*(\d+)(?:[.,]00?|\.0{4,})?", key):
+        return whole[1] + whole[2]
+    return str(TRUTHS.get(key, key))
 
 
 class Spellings:

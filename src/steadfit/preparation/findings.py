@@ -1,0 +1,121 @@
+"""What is worth saying about new rows, whether they come at once or in parts."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from steadfit.errors import InputError
+from steadfit.numerics.arrays import Array
+from steadfit.preparation.encodings import CategoryEncoding, NumberEncoding
+from steadfit.wording import listed
+
+if TYPE_CHECKING:
+    from steadfit.preparation.table import TablePreparation
+
+CAPPED = "Values far outside the training range were capped"
+UNUSUAL = "Values are unlike those of training"
+EMPTIED = "Most rows have no value"
+# Patterns for `warnings.filterwarnings`.
+ABOUT_SHIFTS = f"{CAPPED}|{UNUSUAL}|{EMPTIED}"
+ABOUT_ROWS = rf"{ABOUT_SHIFTS}|Column .* (not seen in training|count as missing\.$)"
+
+_NOTABLE_SHARE, _NEARLY_ALL = 0.25, 0.9  # of the rows
+_FEW_ROWS, _SOME_ROWS = 5, 20
+
+
+@dataclass
+class _Tally:
+    counts: Counter[str] = field(default_factory=Counter)
+    first_stray: str = ""
+    new_categories: dict[str, None] = field(default_factory=dict)  # in the order met
+
+
+class Findings:
+    """Reads rows as `TablePreparation.read` does, and keeps what it would warn of."""
+
+    def __init__(self, preparation: "TablePreparation") -> None:
+        self._preparation, self._n_rows = preparation, 0
+        self._tallies = [(encoding, _Tally()) for encoding in preparation.encodings_]
+        self._reading_notes: dict[str, None] = {}
+
+    def read(self, X: Any, *, judge_ranges: bool = True) -> dict[str, Array]:
+        columns, typed = self._preparation.match_columns(X), {}
+        for encoding, tally in self._tallies:
+            cells = columns[encoding.name]
+            if isinstance(encoding, CategoryEncoding):
+                typed[encoding.name], new = encoding.read(cells)
+                tally.new_categories |= dict.fromkeys(new)
+                tally.counts["missing"] += int((typed[encoding.name] == "").sum())
+                continue
+            read = encoding.read(cells)
+            typed[encoding.name] = read.values
+            self._reading_notes |= {note: None for note in read.notes if "in training" in note}
+            if read.strays is not None:
+                self._count_strays(encoding, tally, cells, read.strays, read.values)
+            if judge_ranges:
+                tally.counts.update(encoding.count_unusual(read.values))
+        self._n_rows += len(cells)
+        return typed
+
+    def notes(self, *, new_categories: bool = True, shifts: bool = True) -> list[str]:
+        notes = list(self._reading_notes)
+        for encoding, tally in self._tallies:
+            if count := tally.counts["strays"]:
+                notes.append(f"{tally.first_stray}; {count} such cell(s) count as missing.")
+            if new_categories and (new := list(tally.new_categories)):
+                notes.append(
+                    f"Column {encoding.name!r} holds {len(new)} value(s) not seen in training, "
+                    f"such as {new[0]!r}; they count as an average category."
+                )
+        return notes + self._shifts() if shifts else notes
+
+    def _count_strays(
+        self, encoding: NumberEncoding, tally: _Tally, cells: Array, strays: Array, values: Array
+    ) -> None:
+        row, kind = int(strays.argmax()), "dates" if encoding.is_date else "numbers"
+        found = (
+            f"Column {encoding.name!r} should hold {kind}, but row {self._n_rows + row} holds "
+            f"{cells[row]!r}"
+        )
+        if np.isnan(values).all():
+            raise InputError(f"{found}.")
+        tally.first_stray = tally.first_stray or found
+        tally.counts["strays"] += int(strays.sum())
+
+    def _shifts(self) -> list[str]:
+        capped, emptied, notes = [], [], []
+        for encoding, tally in self._tallies:
+            counts, usual_share = tally.counts, encoding.missing_share
+            is_mostly_empty = self._n_rows >= _FEW_ROWS and 2 * counts["missing"] > self._n_rows
+            if is_mostly_empty and usual_share is not None:
+                is_sudden = counts["missing"] / self._n_rows > usual_share + _NOTABLE_SHARE
+                emptied += [encoding.name] * is_sudden
+            if counts["capped far"] or counts["capped"] > _NOTABLE_SHARE * self._n_rows:
+                capped.append(encoding.name)
+            elif isinstance(encoding, NumberEncoding) and (how := _unusual(encoding, counts)):
+                notes.append(f"{UNUSUAL} in {encoding.name!r}: {how}. Check them, and their units.")
+        if capped:
+            notes.insert(0, f"{CAPPED} in {listed(capped)}. Check them, and their units.")
+        if emptied:
+            notes.append(f"{EMPTIED} for {listed(emptied)}, unlike in training.")
+        return notes
+
+
+def _unusual(encoding: NumberEncoding, counts: Counter[str]) -> str | None:
+    """Judged in the column's own units: after taming, a thousandth looks close to the rest."""
+    if encoding.landmarks is None:
+        return None
+    lowest, low, high, highest = encoding.landmarks
+    n_values, n_nonzero = counts["values"], counts["nonzero"]
+    is_far = counts["far too small"] > _NOTABLE_SHARE * n_values
+    if is_far or (n_values >= _FEW_ROWS and counts["outside"] >= _NEARLY_ALL * n_values):
+        return (
+            f"{counts['outside']:,} of {n_values:,} lie outside the training range, "
+            f"{lowest:g} to {highest:g}"
+        )
+    for side, limit in [("below", low), ("above", high)]:
+        if n_nonzero >= _SOME_ROWS and counts[side] >= _NEARLY_ALL * n_nonzero:
+            return f"{counts[side]:,} of {n_values:,} lie {side} {limit:g}, which few did there"
+    return None

@@ -1,0 +1,69 @@
+"""Some cells of one column, and the refusals that name one of them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from steadfit.errors import TableError
+from steadfit.numerics.arrays import Array
+from steadfit.tables.grid import Cells
+from steadfit.tables.numbers import CENSORED
+from steadfit.tables.words import MISSING_AMONG_NUMBERS, tidied
+from steadfit.wording import option
+
+
+@dataclass(frozen=True)
+class Place:
+    """One cell."""
+
+    column: str
+    row: int
+    text: str
+    has_options: bool = True  # a frame has none to offer
+
+    def refuse(self, fault: str, *fixes: str) -> NoReturn:
+        shown = repr(self.text if len(self.text) <= 60 else self.text[:60] + "…")
+        advice = ", or ".join(fixes) if self.has_options else "Convert the column first"
+        raise TableError(f"Row {self.row}, column {self.column!r}: {shown} {fault}. {advice}.")
+
+    def refuse_stray(self, fault: str, *further_fixes: str) -> NoReturn:
+        if CENSORED.match(self.text):  # not missing: it is known to be low or high
+            self.refuse(fault, "Replace it with a number, such as the limit itself", *further_fixes)
+        as_missing = f"count it as missing with {option('missing', [self.text[:60]])}"
+        self.refuse(fault, "Mend the cell", as_missing, *further_fixes)
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnCells:
+    name: str
+    cells: Cells
+    row_numbers: Array
+    missing: tuple[str, ...]  # as the user stated them
+    has_options: bool = True
+
+    @cached_property
+    def present(self) -> Cells:
+        """The cells, with null for each mark that stands for a missing number or date."""
+        marks = pa.array([*MISSING_AMONG_NUMBERS, *self.missing], pa.large_string())
+        return pc.if_else(pc.is_in(self.cells, marks), None, self.cells)
+
+    @cached_property
+    def distinct(self) -> list[str]:
+        return list(self.cells.unique().to_pylist())
+
+    def first(self, mask: Array) -> Place:
+        index = int(mask.argmax())
+        text = str(self.cells[index].as_py())
+        return Place(self.name, int(self.row_numbers[index]), text, self.has_options)
+
+    def words(self, marks: Iterable[str]) -> pd.Series:
+        """Tidied, with NaN for `marks`, empty cells and what the user stated."""
+        coded, absent = self.cells.dictionary_encode(), {"", *marks, *self.missing}
+        words = [np.nan if x in absent else x for x in map(tidied, coded.dictionary.to_pylist())]
+        return pd.Series(np.array(words, dtype=object)[coded.indices.to_numpy()])

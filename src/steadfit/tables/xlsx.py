@@ -1,0 +1,97 @@
+"""What calamine does not tell about an xlsx file: a sheet's size, and formulas with no result."""
+
+import posixpath
+import re
+from typing import BinaryIO
+from xml.etree.ElementTree import fromstring
+from zipfile import ZipFile
+
+from steadfit.errors import TableError
+from steadfit.tables import limits
+
+_DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
+_FILLED = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)><(?!/)')
+_FORMULA = re.compile(
+    rb"<(?:\w+:)?c( [^>]*)><(?:\w+:)?f\b[^>]*?(?:/>|>[^<]*</[\w:]+>)(?:<(?:\w+:)?v>([^<]*))?"
+)
+
+
+class Package:
+    """The parts of a zipped workbook. An ods or xlsb file has no XML sheets to look into."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._archive = ZipFile(file)
+        limits.check_bytes(sum(member.file_size for member in self._archive.infolist()))
+        self._sheets: dict[str, str] = {}
+        self._is_stale = False
+        names = self._archive.namelist()
+        if "content.xml" in names:
+            return
+        main = self._relations("") if "_rels/.rels" in names else {}
+        path = next((path for path, kind in main.values() if kind == "officeDocument"), "")
+        if path.endswith(".bin"):
+            return
+        if not path or not (book := fromstring(self._archive.read(path))).tag.endswith("workbook"):
+            raise TableError(
+                "This is a zip archive, but not an xlsx workbook. Unpack it, or save the table "
+                "as xlsx or CSV."
+            )
+        parts = self._relations(path)
+        for sheet in book.iterfind("{*}sheets/{*}sheet"):
+            link = next(value for key, value in sheet.items() if key.endswith("}id"))
+            self._sheets[sheet.attrib["name"]] = parts[link][0]
+        settings = book.iterfind("{*}calcPr")
+        self._is_stale = any(each.get("fullCalcOnLoad") in ("1", "true") for each in settings)
+
+    def check_size(self, sheet: str) -> None:
+        """Calamine holds every cell up to the furthest one, and aborts if memory runs out."""
+        xml = self._xml(sheet)
+        stated = _DIMENSION.search(xml)
+        if stated and _column_number(stated[1]) * int(stated[2]) <= limits.MOST_SHEET_CELLS:
+            return
+        rows, columns = 0, set()
+        for cell in _FILLED.finditer(xml):
+            rows = max(rows, int(cell[2]))
+            columns.add(cell[1])
+        if rows * max(map(_column_number, columns), default=0) > limits.MOST_SHEET_CELLS:
+            raise TableError(
+                f"The sheet {sheet!r} spans more than the limit of {limits.MOST_SHEET_CELLS:,} "
+                "cells. Clear any stray cell far from the table, or save it as CSV."
+            )
+
+    def uncalculated(self, sheet: str) -> dict[tuple[int, int], str]:
+        """The address of each formula with no result, by its row and column from 0."""
+        xml = self._xml(sheet)
+        results: dict[bytes, dict[int, bytes]] = {}
+        for attributes, value in _FORMULA.findall(xml) if re.search(rb"[<:]f\b", xml) else []:
+            address = re.search(rb'\br="([A-Z]+)(\d+)"', attributes)
+            # A formula that was worked out to empty text has the type "str".
+            if address and (value or b'"str"' not in attributes):
+                results.setdefault(address[1], {})[int(address[2])] = value
+        found = {}
+        for letters, values in results.items():
+            # XlsxWriter stores 0 for each formula, and asks the spreadsheet to work them all out.
+            are_placeholders = self._is_stale and set(values.values()) == {b"0"}
+            for row, value in values.items():
+                if are_placeholders or not value:
+                    found[row - 1, _column_number(letters) - 1] = f"{letters.decode()}{row}"
+        return found
+
+    def _xml(self, sheet: str) -> bytes:
+        return self._archive.read(self._sheets[sheet]) if sheet in self._sheets else b""
+
+    def _relations(self, part: str) -> dict[str, tuple[str, str]]:
+        """The path and the kind of each part that `part` links to."""
+        folder, name = posixpath.split(part)
+        links = fromstring(self._archive.read(posixpath.join(folder, "_rels", name + ".rels")))
+        return {
+            link.attrib["Id"]: (
+                posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip("/"),
+                posixpath.basename(link.attrib["Type"]),
+            )
+            for link in links
+        }
+
+
+def _column_number(letters: bytes) -> int:
+    return sum(26**place * (letter - 64) for place, letter in enumerate(reversed(letters)))
