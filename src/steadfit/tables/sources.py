@@ -27,6 +27,7 @@ STANDARD_INPUT = "-"
 
 _BLOCK = 1 << 20
 _ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_PARQUET = b"PAR1\x15"
 _PACKED = {b"\xfd7zXZ": "xz", b"BZh91AY": "bzip2", b"\x28\xb5\x2f\xfd": "Zstandard"}
 _ABOUT_LAYOUT = ("separator", "encoding", "header", "header_rows", "skip_rows", "sheet")
 
@@ -85,7 +86,7 @@ def raw_tables(
     for mark, packer in _PACKED.items():
         if start.startswith(mark):
             raise TableError(f"This file is packed with {packer}; unpack it first.")
-    if start.startswith(b"PAR1\x15"):
+    if start.startswith(_PARQUET):
         options.refuse("a Parquet file", *_ABOUT_LAYOUT)
         return parquet_tables(file, notes, expected, most_cells)
     if name := statistical_format(start):
@@ -96,6 +97,11 @@ def raw_tables(
     else:
         source = text_rows(file, options, notes, expected)
     return lay_out(source, options, notes, expected, most_cells)
+
+
+def is_typed(file: BinaryIO) -> bool:
+    """Whether the format itself names and types its columns."""
+    return (start := _start_of(file)).startswith(_PARQUET) or bool(statistical_format(start))
 
 
 def _start_of(file: BinaryIO) -> bytes:
