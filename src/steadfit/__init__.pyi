@@ -1,3 +1,4 @@
+from .auto.adaptation import adapt as adapt
 from .auto.models import AutoClassifier as AutoClassifier
 from .auto.models import AutoOrdinalClassifier as AutoOrdinalClassifier
 from .auto.models import AutoRegressor as AutoRegressor
@@ -8,9 +9,15 @@ from .errors import InputError as InputError
 from .errors import ModelFileError as ModelFileError
 from .errors import SteadfitWarning as SteadfitWarning
 from .errors import TableError as TableError
+from .evaluation.comparing import compare as compare
+from .evaluation.comparison import Comparison as Comparison
+from .evaluation.evaluation import Evaluation as Evaluation
+from .evaluation.evaluation import evaluate as evaluate
 from .evaluation.scorers import macro_mean_absolute_rank_error as macro_mean_absolute_rank_error
 from .evaluation.scorers import mean_absolute_rank_error as mean_absolute_rank_error
 from .evaluation.scorers import ordinal_scorer as ordinal_scorer
+from .inspection.effects import effects as effects
+from .inspection.explanations import explain as explain
 from .learners.itml import ITML as ITML
 from .learners.privileged_itml import OrdinalITML as OrdinalITML
 from .learners.privileged_itml import PrivilegedITML as PrivilegedITML
@@ -26,10 +33,13 @@ from .models.neighbors import OrdinalKNeighbors as OrdinalKNeighbors
 from .models.ordinal import WassersteinOrdinalClassifier as WassersteinOrdinalClassifier
 from .models.regressor import WassersteinRegressor as WassersteinRegressor
 from .preparation.table import TablePreparation as TablePreparation
+from .report.curve_display import CurveDisplay as CurveDisplay
 from .report.displays import CertificateDisplay as CertificateDisplay
 from .report.displays import CoefficientDisplay as CoefficientDisplay
 from .report.displays import MetricDisplay as MetricDisplay
 from .report.displays import RadiusPathDisplay as RadiusPathDisplay
+from .report.effect_display import EffectDisplay as EffectDisplay
+from .report.model_page import write_report as write_report
 from .tables.reading import read_table as read_table
 from .validation.judgements import Judgements as Judgements
 from .validation.series import GapSplit as GapSplit

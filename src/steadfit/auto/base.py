@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from steadfit.auto.candidates import candidate_names
-from steadfit.auto.fit_data import FitData, prepared_signs, weighted_rows
+from steadfit.auto.fit_data import FitData, column_units, prepared_signs, weighted_rows
+from steadfit.auto.held_out import CrossValidation
 from steadfit.auto.linear import choose_linear
 from steadfit.auto.responses import Response
 from steadfit.auto.ridge import RidgePath
-from steadfit.auto.search import Choice, settle
-from steadfit.auto.shaped import choose_shaped, learn_shapes, shape_notes, shaped_inputs
+from steadfit.auto.search import settle
+from steadfit.auto.shaped import choose_shaped, learn_shapes, shaped_inputs
+from steadfit.auto.teaching import teach
 from steadfit.certificates.profile import Profile
 from steadfit.errors import InputError, warn
 from steadfit.numerics.arrays import Array
@@ -22,6 +24,7 @@ from steadfit.numerics.threads import blas_threads_for
 from steadfit.preparation.prepared import PreparedModel, TrainingSummary
 from steadfit.preparation.privileged import prepare_privileged
 from steadfit.preparation.table import TablePreparation
+from steadfit.shapes.layout import Inputs
 from steadfit.validation.checks import (
     Seed,
     check_choice,
@@ -30,6 +33,7 @@ from steadfit.validation.checks import (
     fixed_seed,
     forget_fit,
 )
+from steadfit.validation.decisions import threshold_notes
 from steadfit.validation.judgements import (
     Judgements,
     check_judgements,
@@ -103,6 +107,7 @@ class AutoModel(PreparedModel, ABC):
                 labels,
                 replace(response, weights=weights),
                 prepare_privileged(X_privileged, len(rows)),
+                prepare_privileged(X_privileged, len(rows), keep_gaps=True),
                 check_groups(groups, len(rows)),
                 None if self.judgements is None else self.judgements.by_position(ids),
                 self._signs(preparation, response),
@@ -120,6 +125,8 @@ class AutoModel(PreparedModel, ABC):
         name = getattr(y, "name", None)
         name = name if isinstance(name, str | int) else None
         self.training_ = TrainingSummary(response.task, levels, name, len(rows), guess)
+        if response.task == "binary":
+            self.fit_notes_ += threshold_notes(labels, weights, self.decision_)
         self.profile_ = Profile.of(self, X, weights)
         return self
 
@@ -144,37 +151,59 @@ class AutoModel(PreparedModel, ABC):
 
     def _fit(self, model: Any, data: FitData, tamed: TablePreparation, rows: Array) -> None:
         if self.shape == "linear":
-            names = self._candidate_names(privileged=data.privileged is not None)
-            self.preparation_, features, choice = choose_linear(
-                data, tamed, rows, names, self.n_jobs
+            self.preparation_, rows, choice = choose_linear(
+                data, tamed, rows, self._candidate_names, self.n_jobs
             )
-            signs = data.signs
+            features, signs = rows, data.signs
+            inputs = Inputs(tamed.sources_, column_units(tamed), {}, np.zeros(rows.shape[1]))
         else:
-            features, signs, choice = self._choose_shapes(data, tamed, rows)
+            self.preparation_ = TablePreparation(tame_tails=False).fit(data.X)
+            tamed_rows, rows = rows, np.asarray(self.preparation_.transform(data.X))
+            inputs = shaped_inputs(self.preparation_, tamed, rows, data.signs)
+            prior, self.fit_notes_ = learn_shapes(
+                data, rows, tamed_rows, inputs, kernel=self.shape == "flexible"
+            )
+            self.basis_, features, signs = prior.basis, prior.basis.transform(rows), prior.signs
+            choice = choose_shaped(data, prior, features)
+
         ridge = RidgePath(features, data.response, choice.metric, signs)
         if choice.trial is None:
-            fit = ridge.fit(ridge.own_spread)
+            fit = ridge.fit(ridge.mode_spread)
         else:
             fit, self.path_ = settle(ridge, choice.trial)
-        self.candidates_ = choice.candidates
+        self.candidates_, self.fit_notes_ = choice.candidates, self.fit_notes_ + choice.notes
         self.posterior_ = ridge.posterior(fit, np.random.default_rng(data.seed))
         del ridge  # its copy of the features makes room for the model's own
+
+        labels, response = data.labels, data.response
+        if data.privileged is not None:
+            folds = choice.folds or [
+                (fold, choice.metric)
+                for fold in CrossValidation.of(
+                    data.tuning_rows(rows, None), labels, data.groups
+                ).folds
+            ]
+            lesson = teach(
+                data,
+                features,
+                folds,
+                fit.spread,
+                signs,
+                (rows, inputs),
+                kernel=self.shape == "flexible",
+            )
+            self.fit_notes_.append(lesson.note)
+            if lesson.weight:
+                repeated, response = lesson.softened(response)
+                features, labels = features[repeated], data.labels_of(response)
+                # The student's share of the labels has no noise for a penalty to hold back.
+                spread = fit.spread / np.sqrt(1 - lesson.weight)
+                fit = RidgePath(features, response, choice.metric, signs).fit(spread)
         model.set_params(metric=choice.metric, radius=fit.radius, monotonic_cst=signs)
-        self.model_ = model.fit(features, data.labels, data.response.weights)
+        self.model_ = model.fit(features, labels, response.weights)
 
-    def _choose_shapes(
-        self, data: FitData, tamed: TablePreparation, tamed_rows: Array
-    ) -> tuple[Array, Array | None, Choice]:
-        self.preparation_ = TablePreparation(tame_tails=False).fit(data.X)
-        rows, kernel = np.asarray(self.preparation_.transform(data.X)), self.shape == "flexible"
-        inputs = shaped_inputs(self.preparation_, tamed, rows, data.signs)
-        prior = learn_shapes(data, rows, tamed_rows, inputs, kernel=kernel)
-        self.basis_, features = prior.basis, prior.basis.transform(rows)
-        self.fit_notes_ += shape_notes(prior, inputs, kernel=kernel)
-        return features, prior.signs, choose_shaped(data, prior, features)
-
-    def _candidate_names(self, *, privileged: bool) -> list[str]:
-        return candidate_names(privileged=privileged)
+    def _candidate_names(self, **available: bool) -> list[str]:
+        return candidate_names(**available)
 
     @abstractmethod
     def _start(self, y: ArrayLike, target: Array) -> tuple[Any, Response]:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from steadfit.constraints.likeness import Likeness
 from steadfit.errors import SteadfitWarning
 from steadfit.geometry.columns import column_moments
 from steadfit.geometry.mahalanobis import Mahalanobis
+from steadfit.learners.judged import Form, JudgedMetric, judged_metric
 from steadfit.learners.robust_metrics import PairMetric, TripletMetric
 from steadfit.metric.subspace import automatic_shrinkage, regress_privileged, subspace_metric
 from steadfit.numerics.arrays import Array, row_space
@@ -21,6 +23,9 @@ from steadfit.validation.judgements import Judgements
 
 EUCLIDEAN, PRIVILEGED = "Euclidean", "Privileged columns"
 
+DENSE_CANDIDATES = "Shared factors", "Column contrasts", "Pairs", "Triplets"
+_PRIVILEGED_NAMES = PRIVILEGED, "Privileged relevance"
+_JUDGED_NAMES = "Judgements", "Judgements, sharpened"
 _LEARNER_ROWS, _LEARNER_COLUMNS, _LEARNER_COMPONENTS = 300, 100, 50
 _LEARNER_TOL = 0.05  # a rough metric predicts as well as a polished one
 _FLOOR = 0.1  # what the least favoured direction keeps, beside an average of 1
@@ -45,13 +50,29 @@ class TuningRows:
     privileged: Array | None  # a row of NaN where there is none
     seed: int
     signs: Array | None = None  # that the coefficients must have
-    judgements: Judgements | None = None  # by row number
+    judgements: Judgements | None = None  # by the numbers in `row_ids`
+    row_ids: Array | None = None
+    form: Form | None = None  # of the metric that the judgements follow
 
     def take(self, rows: Array) -> Self:
-        privileged = None if self.privileged is None else self.privileged[rows]
-        return replace(
-            self, X=self.X[rows], response=self.response.take(rows), privileged=privileged
+        privileged, ids = (
+            None if each is None else each[rows] for each in (self.privileged, self.row_ids)
         )
+        response = self.response.take(rows)
+        return replace(self, X=self.X[rows], response=response, privileged=privileged, row_ids=ids)
+
+    def judged(self) -> tuple[Self, list[str]]:
+        """With the judgements' form and trimming chosen, which takes no labels, and a note."""
+        if self.judgements is None:
+            return self, []
+        found, given = _judged(self), self.judgements.summary()
+        if found is None:
+            reason = "they are too few, or no metric foretells them better than the Euclidean one"
+            return replace(self, judgements=None), [
+                f"The judgements ({given}) earned no weight: {reason}."
+            ]
+        note = f"Of the judgements ({given}), about {found.trimmed:.0%} were trimmed as wrong."
+        return replace(self, form=found.form), [note]
 
     def some_of(self, rows: Array, limit: int) -> Array:
         """About `limit` of these rows, with some of every class or range of the target."""
@@ -65,8 +86,23 @@ class TuningRows:
         return self.take(self.some_of(np.arange(len(self.X)), limit))
 
 
-def candidate_names(*, privileged: bool) -> list[str]:
-    return [name for name in _LEARNERS if privileged or name != PRIVILEGED]
+def candidate_names(*, privileged: bool, judged: bool = False) -> list[str]:
+    unused = [*_PRIVILEGED_NAMES] * (not privileged) + [*_JUDGED_NAMES] * (not judged)
+    return [name for name in _LEARNERS if name not in unused]
+
+
+def side_information_notes(candidates: Sequence[Candidate]) -> list[str]:
+    notes = []
+    for source, names in {
+        "privileged columns": _PRIVILEGED_NAMES,
+        "judgements": _JUDGED_NAMES,
+    }.items():
+        if weights := [each.weight for each in candidates if each.name in names]:
+            notes.append(
+                f"The {source} earned {sum(weights):.0%} of the metric on held-out rows; an even "
+                f"share would be {len(weights) / len(candidates):.0%}."
+            )
+    return notes
 
 
 def learn_candidate(name: str, sample: TuningRows) -> Mahalanobis:
@@ -76,8 +112,16 @@ def learn_candidate(name: str, sample: TuningRows) -> Mahalanobis:
 
 def favoured_directions(sample: TuningRows) -> list[Array]:
     """Sets of directions that side information speaks for, found without the target."""
-    metrics = [] if sample.privileged is None else [_privileged(sample)]
-    return [Covariance.of_metric(each).root_beyond_diagonal() for each in metrics]
+    metrics = [] if sample.judgements is None else [_judgements(sample, power=2)]
+    if sample.privileged is None:
+        return [Covariance.of_metric(each).root_beyond_diagonal() for each in metrics]
+    roots = [
+        Covariance.of_metric(each).root_beyond_diagonal()
+        for each in [*metrics, _privileged(sample)]
+    ]
+    merits = _privileged_relevance(sample).diagonal() - _FLOOR
+    leading = np.argsort(-merits)[:_LEARNER_COMPONENTS]
+    return [*roots, (leading[:, None] == np.arange(len(merits))) * np.sqrt(np.maximum(merits, 0))]
 
 
 def blend(metrics: Sequence[Mahalanobis], weights: Array) -> Mahalanobis:
@@ -102,8 +146,37 @@ def _euclidean(sample: TuningRows) -> Mahalanobis:
 
 def _relevance(sample: TuningRows) -> Mahalanobis:
     """Favour the columns that go with the target when taken one at a time."""
-    target = _standardised(sample.response.as_columns())
-    explained = np.mean((_standardised(sample.X).T @ target / len(target)) ** 2, axis=1)
+    return _by_correlation(sample.X, sample.response.as_columns())
+
+
+def _privileged_relevance(sample: TuningRows) -> Mahalanobis:
+    """The same, with the privileged columns in the target's place."""
+    assert sample.privileged is not None
+    covered = ~np.isnan(sample.privileged[:, 0])
+    if covered.sum() < _FEWEST_PRIVILEGED:
+        return _euclidean(sample)
+    return _by_correlation(sample.X[covered], sample.privileged[covered], chance=1 / covered.sum())
+
+
+def _judgements(sample: TuningRows, power: int) -> Mahalanobis:
+    if (found := _judged(sample)) is None:
+        return _euclidean(sample)
+    metric = found.metric
+    return Mahalanobis(
+        metric.scale**power, metric.directions, metric.eigenvalues**power, metric.floor**power
+    )
+
+
+def _judged(sample: TuningRows) -> JudgedMetric | None:
+    assert sample.judgements is not None
+    assert sample.row_ids is not None
+    return judged_metric(sample.X, sample.judgements, sample.row_ids, sample.seed, sample.form)
+
+
+def _by_correlation(X: Array, targets: Array, chance: float = 0.0) -> Mahalanobis:
+    """`chance` is the squared correlation that luck alone would give."""
+    explained = np.mean((_standardised(X).T @ _standardised(targets) / len(X)) ** 2, axis=1)
+    explained = np.maximum(explained - chance, 0.0)
     merits = explained / (1.05 - explained)  # odds, kept finite for a perfect column
     return Mahalanobis.from_scale((merits / (merits.mean() or 1.0) + _FLOOR) ** -0.5)
 
@@ -175,4 +248,7 @@ _LEARNERS: dict[str, Callable[[TuningRows], Mahalanobis]] = {
     "Pairs": _pairs,
     "Triplets": _triplets,
     PRIVILEGED: _privileged,
+    _PRIVILEGED_NAMES[1]: _privileged_relevance,
+    _JUDGED_NAMES[0]: partial(_judgements, power=1),
+    _JUDGED_NAMES[1]: partial(_judgements, power=2),
 }

@@ -28,13 +28,23 @@ class FitData:
     labels: Array
     response: Response
     privileged: Array | None  # prepared; a row of NaN where there is none
+    privileged_cells: Array | None  # the same, with NaN for each number that is missing
     groups: Array | None
     judgements: Judgements | None  # by row number
     signs: Array | None  # of each prepared column
     seed: int
 
+    def labels_of(self, response: Response) -> Array:
+        """Another response on the same scale, in the user's own labels."""
+        if not response.classify:
+            return response.values
+        codes, firsts = np.unique(self.response.values, return_index=True)
+        return np.asarray(self.labels[firsts[np.searchsorted(codes, response.values)]])
+
     def tuning_rows(self, X: Array, signs: Array | None) -> TuningRows:
-        return TuningRows(X, self.response, self.privileged, self.seed, signs, self.judgements)
+        return TuningRows(
+            X, self.response, self.privileged, self.seed, signs, self.judgements, np.arange(len(X))
+        )
 
 
 def column_units(preparation: TablePreparation) -> Array:

@@ -1,7 +1,7 @@
 """How well a metric predicts held-out rows, along a path of ever freer fits."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -68,6 +68,11 @@ class CrossValidation:
         reach = max(round(np.log2(min(len(sample.X), MOST_ROWS)) / 2), 3)
         beyond = 1 if response.classify else 10  # a measured target may have almost no noise
         return cls(folds, n_counted, usual, usual * 2.0 ** np.arange(-reach, reach + beyond + 1))
+
+    def with_fewer_folds(self, n_held_out: int) -> Self:
+        count = max(-(-n_held_out // len(self.folds[0][1])), 2)
+        share = min(count / len(self.folds), 1)
+        return replace(self, folds=self.folds[:count], n_counted=self.n_counted * share)
 
     def trial(
         self, sample: TuningRows, metrics: Sequence[Mahalanobis], patience: float = _PATIENCE

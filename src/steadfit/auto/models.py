@@ -21,7 +21,12 @@ from steadfit.validation.checks import (
 )
 from steadfit.validation.decisions import check_decision
 from steadfit.validation.judgements import Judgements
-from steadfit.validation.targets import encode_classes, encode_levels, stated_levels
+from steadfit.validation.targets import (
+    OrderedAccuracyMixin,
+    encode_classes,
+    encode_levels,
+    stated_levels,
+)
 
 
 class _AutoClasses(ClassifierMixin, AutoModel):
@@ -126,7 +131,7 @@ class AutoClassifier(_AutoClasses):
         return WassersteinClassifier(), Classes(codes)
 
 
-class AutoOrdinalClassifier(_AutoClasses):
+class AutoOrdinalClassifier(OrderedAccuracyMixin, _AutoClasses):
     """`AutoClassifier` for ordered classes. It predicts the median level.
 
     The median has the least expected error in ranks; `predict_proba` gives every level's chance.
@@ -183,9 +188,12 @@ class AutoOrdinalClassifier(_AutoClasses):
         return tags
 
     def _start(self, y: ArrayLike, target: Array) -> tuple[Any, Response]:
-        levels = stated_levels(self.levels, y)
-        model = WassersteinOrdinalClassifier(levels=levels, prediction="median")
-        return model, Grades(encode_levels(target, levels).ranks)
+        stated = stated_levels(self.levels, y)
+        ordered = encode_levels(target, stated)
+        levels = None if stated is None else ordered.levels.tolist()
+        return WassersteinOrdinalClassifier(levels=levels, prediction="median"), Grades(
+            ordered.ranks
+        )
 
 
 class AutoRegressor(RegressorMixin, AutoModel):

@@ -19,6 +19,7 @@ from steadfit.shapes.posterior import Posterior, laplace_covariance
 
 _ROUGH = 2e-3 / 3  # the step that is then taken squares the error
 _MOST_MISSES = 2_000
+_CAUTION, _SEPARATING = 0.85, 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +47,15 @@ class RidgePath:
         self._stiffness = self._variance / response.n_effective or 1.0
 
     @property
-    def own_spread(self) -> float:
-        """The spread at which the prior's covariance is the metric itself."""
-        return float(np.sqrt(self._variance) * self._design.unit) or 1.0
+    def mode_spread(self) -> float:
+        """The spread for a metric that is itself the prior's covariance, as learned by evidence.
+
+        The fit is the posterior's mode. That is overconfident where the rows say little, and far
+        too timid where they all but separate the classes; the two factors correct for each.
+        """
+        spread = float(np.sqrt(self._variance) * self._design.unit) or 1.0
+        boost = np.hypot(1, spread / _SEPARATING) if self._response.classify else 1.0
+        return float(_CAUTION * spread * boost)
 
     def fits(self, spreads: Array, tol: float = _ROUGH) -> Iterator[RidgeFit]:
         intercepts, extra = self.loss.start()

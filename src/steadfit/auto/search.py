@@ -31,6 +31,7 @@ class Choice:
     candidates: list[Candidate] = field(default_factory=list)
     trial: Trial | None = None  # of that metric; without one, it is the prior's own covariance
     folds: list[tuple[Fold, Mahalanobis]] = field(default_factory=list)  # each with its own metric
+    notes: list[str] = field(default_factory=list)
 
 
 def taming_hurts(validation: CrossValidation, tamed: TuningRows, untamed: TuningRows) -> bool:
@@ -46,7 +47,10 @@ def search(
     validation: CrossValidation, sample: TuningRows, names: Sequence[str], n_jobs: int | None
 ) -> Choice:
     """Each fold learns its own metrics, so that none has seen the rows that score it."""
-    parts = [*(sample.take(train) for train, _ in validation.folds), sample.thinned(MOST_ROWS)]
+    parts = [
+        *(sample.take(train) for train, _ in validation.folds),
+        sample if sample.judgements else sample.thinned(MOST_ROWS),
+    ]
     with Parallel(n_jobs=n_jobs) as parallel:
         metrics = parallel(delayed(_learn_all)(names, part) for part in parts)
         by_candidate = zip(*metrics[:-1], strict=True)

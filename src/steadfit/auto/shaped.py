@@ -15,9 +15,11 @@ from steadfit.geometry.mahalanobis import Mahalanobis
 from steadfit.numerics.arrays import Array
 from steadfit.preparation.encodings import NumberEncoding
 from steadfit.preparation.table import TablePreparation
+from steadfit.shapes.assembly import LearnedPrior
 from steadfit.shapes.curves import CurveShapes, curve_shapes
 from steadfit.shapes.layout import Inputs
-from steadfit.shapes.prior import LearnedPrior, Observations, learn_prior
+from steadfit.shapes.observations import Observations
+from steadfit.shapes.prior import learn_prior
 
 _MOST_SORTED = 20_000
 # What is left of the variance of curves and kernel, in the metrics that groups choose among.
@@ -38,19 +40,28 @@ def shaped_inputs(
     return Inputs(plain.sources_, column_units(plain), found, signs)
 
 
-def learn_shapes(
-    data: FitData, rows: Array, tamed_rows: Array, inputs: Inputs, *, kernel: bool
-) -> LearnedPrior:
+def observations(data: FitData, rows: Array) -> Observations:
     response = data.response
     if response.classify:
         target = np.unique(response.values, return_inverse=True)[1]
     else:
-        target = column_moments(response.values[:, None], response.masses).standardise(
-            response.values
-        )
-    observations = Observations(rows, target, response.task, response.counts, data.groups)
-    favoured = favoured_directions(data.tuning_rows(tamed_rows / inputs.units, None))
-    return learn_prior(observations, inputs, favoured, kernel=kernel, seed=data.seed)
+        target = response.as_columns()
+        target = column_moments(target, response.masses).standardise(target)
+    return Observations(rows, target, response.task, response.counts, data.groups)
+
+
+def learn_shapes(
+    data: FitData, rows: Array, tamed_rows: Array, inputs: Inputs, *, kernel: bool
+) -> tuple[LearnedPrior, list[str]]:
+    """The prior, and notes on what the rows did not support."""
+    sample, notes = data.tuning_rows(tamed_rows / inputs.units, None).judged()
+    favoured = favoured_directions(sample)
+    prior = learn_prior(observations(data, rows), inputs, favoured, kernel=kernel, seed=data.seed)
+    if kernel and prior.basis.kernel is None:
+        notes.append("The rows do not support interactions, so the model has no kernel term.")
+    if inputs.curves and not prior.has_waves:
+        notes.append("The rows do not support curves, so each effect is a line, tamed if need be.")
+    return prior, notes
 
 
 def choose_shaped(data: FitData, prior: LearnedPrior, features: Array) -> Choice:
@@ -69,15 +80,6 @@ def choose_shaped(data: FitData, prior: LearnedPrior, features: Array) -> Choice
     return weighed(
         validation, sample, list(_BENDING), [metrics] * (len(validation.folds) + 1), trials
     )
-
-
-def shape_notes(prior: LearnedPrior, inputs: Inputs, *, kernel: bool) -> list[str]:
-    notes = []
-    if kernel and prior.basis.kernel is None:
-        notes.append("The rows do not support interactions, so the model has no kernel term.")
-    if inputs.curves and not prior.has_waves:
-        notes.append("The rows do not support curves, so no effect turns back on itself.")
-    return notes
 
 
 def _straighter(metric: Mahalanobis, bends: Array, share: float) -> Mahalanobis:

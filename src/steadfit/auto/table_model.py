@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
@@ -18,13 +18,14 @@ from steadfit.certificates.profile import Profile
 from steadfit.certificates.view import ModelView
 from steadfit.errors import InputError, warn
 from steadfit.geometry.columns import column_moments
+from steadfit.learners.robust_metrics import PairMetric, TripletMetric
 from steadfit.numerics.arrays import Array
 from steadfit.preparation.prepared import PreparedModel, TrainingSummary, borrowed
 from steadfit.preparation.privileged import prepare_privileged
 from steadfit.preparation.table import TablePreparation
 from steadfit.preparation.tasks import Problem
 from steadfit.validation.checks import Seed, check_sample_weight, fixed_seed
-from steadfit.validation.decisions import check_decision
+from steadfit.validation.decisions import check_decision, threshold_notes
 from steadfit.validation.fields import Fields
 from steadfit.validation.judgements import Judgements, check_row_ids, warn_of_absent_ids
 from steadfit.validation.scoring import Guess
@@ -38,6 +39,7 @@ _SETTINGS = {
     "judgements": (None, "judgements"),
     **{name: (None, words) for name, words in _DECISION.items()},
 }
+_WIDE, _ROUGH = 100, 0.05  # past so many columns, a rough metric predicts as well and far sooner
 _MOST_SPREAD_ROWS = 10_000
 
 
@@ -67,8 +69,15 @@ class PreparedEstimator(PreparedModel):
         rows = self.preparation_.transform(X)
         if X_privileged is not None:
             extras["X_privileged"] = prepare_privileged(X_privileged, len(rows))
-        self.model_ = clone(self.estimator).fit(rows, y, **extras)
+        model = clone(self.estimator)
+        if rows.shape[1] > _WIDE and isinstance(model.metric, PairMetric | TripletMetric):
+            model.set_params(metric__tol=_ROUGH)
+        self.model_ = model.fit(rows, y, **extras)
         self.path_, self.training_ = getattr(self.model_, "path_", None), None
+        if is_classifier(model) and not hasattr(model, "levels"):
+            self.fit_notes_ = threshold_notes(
+                np.asarray(y), extras.get("sample_weight"), self.decision_
+            )
         self.profile_ = Profile.of(self, X, extras.get("sample_weight"))
         return self
 
@@ -284,8 +293,8 @@ def fit_method(problem: Problem, method: str = "auto", **settings: Any) -> Table
     return model.fit(
         problem.features,
         problem.target,
-        getattr(problem, "weights", None),
+        problem.weights,
         X_privileged=problem.privileged,
         groups=problem.groups,
-        row_ids=getattr(problem, "row_ids", None),
+        row_ids=problem.row_ids,
     )

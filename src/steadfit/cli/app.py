@@ -5,8 +5,10 @@ from typing import Annotated
 import typer
 
 from steadfit import __version__
+from steadfit.cli.adapt import adapt
 from steadfit.cli.compare import compare
 from steadfit.cli.demo import demo
+from steadfit.cli.effects import effects
 from steadfit.cli.evaluate import evaluate
 from steadfit.cli.faults import ending_cleanly
 from steadfit.cli.fit import fit
@@ -37,5 +39,5 @@ def _steadfit(
     """Readable, distributionally robust models for small, noisy tables."""
 
 
-for command in (demo, fit, predict, evaluate, compare):
+for command in (demo, fit, predict, evaluate, compare, effects, adapt):
     app.command()(ending_cleanly()(with_flag_groups(command)))

@@ -26,21 +26,24 @@ def fit(
     With --report, it is also compared with baselines on held-out rows.
     """
     from steadfit.cli import inputs, outputs, results, study
+    from steadfit.cli.settings import input_files, model_settings
     from steadfit.model_files.files import save_with_schema
 
     study.check_flags(how)
-    if how.repeats is not None and report is None:
-        raise InputError("--repeats is for the comparison in a report; add --report FILE.html.")
-    outputs.check_outputs({"the model": output, "the report": report}, {"the table": table})
+    for flag, value in {"--repeats": how.repeats, "--shapes": how.shapes}.items():
+        if value is not None and report is None:
+            raise InputError(f"{flag} is for the comparison in a report; add --report FILE.html.")
+    outputs.check_outputs({"the model": output, "the report": report}, input_files(table, how))
     training = inputs.training_table(table, problem, file)
+    settings = model_settings(training.problem, how)
     with study.workers(how):
-        model = study.fitted(training.problem, how)
-        say_notes(model.preparation_.notes_)
+        model = study.fitted(training.problem, how, **settings)
+        say_notes(model.estimator_.notes_)
         # Saved first, so that a fault in the longer comparison does not cost the model.
         save_with_schema(model, training.schema_for(model), output)
         say(f"Wrote the model to {output}.")
         if report is None:
             return
-        comparison = study.compared(training.problem, how)
+        comparison = study.compared(training.problem, how, **settings)
     outputs.write_report(report, model, comparison, table, training.schema.notes)
     results.print_comparison(comparison)

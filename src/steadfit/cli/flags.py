@@ -59,6 +59,47 @@ class MethodFlags:
             "gmlvq, ordinal-gmlvq or neighbors.",
         ),
     ] = "auto"
+    shape: Annotated[
+        str,
+        Option(
+            metavar="KIND", help="linear, curves (one a column) or flexible (interactions too)."
+        ),
+    ] = "linear"
+    increasing: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Columns with which the score never falls.")
+    ] = None
+    decreasing: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Columns with which the score never rises.")
+    ] = None
+    positive: Annotated[
+        str | None,
+        Option(
+            metavar="LABEL",
+            help="Of two classes, the one to be found. [default: the second, sorted]",
+        ),
+    ] = None
+    threshold: Annotated[
+        float | None,
+        Option(metavar="P", help="Predict that class above this probability. [default: 0.5]"),
+    ] = None
+    costs: Annotated[
+        str | None,
+        Option(metavar="FP,FN", help="Set the threshold by the costs of the two mistakes."),
+    ] = None
+    pairs: Annotated[
+        str | None, Option(metavar="FILE", help="Pairs of ids, each said to be alike or not.")
+    ] = None
+    triplets: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Triplets of ids: an anchor, a near row, a far row."),
+    ] = None
+    shapes: Annotated[
+        bool | None,
+        Option(
+            "--shapes/--no-shapes",
+            help="Compare all three shapes, and boosted trees. [default: with the method auto]",
+        ),
+    ] = None
     repeats: Annotated[
         int | None,
         Option(

@@ -1,14 +1,16 @@
 """Fitting and comparing, with progress, wherever the flags say that the work should run."""
 
 from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
+from steadfit.auto.base import SHAPES
 from steadfit.auto.methods import METHODS
 from steadfit.auto.table_model import TableModel, fit_method
 from steadfit.cli.console import progress
 from steadfit.cli.flags import MethodFlags
 from steadfit.cli.processes import on_processes
 from steadfit.errors import InputError
-from steadfit.evaluation.comparison import Comparison, compare
+from steadfit.evaluation.comparison import Comparison, compare_method
 from steadfit.preparation.tasks import Problem
 from steadfit.validation.checks import check_choice, check_integer
 from steadfit.wording import counted
@@ -18,6 +20,7 @@ REPEATS = 3
 
 def check_flags(flags: MethodFlags) -> None:
     check_choice("--method", flags.method, list(METHODS))
+    check_choice("--shape", flags.shape, SHAPES)
     if not 0 <= flags.random_state < 2**32:
         raise InputError(f"--random-state must be from 0 to {2**32 - 1}; got {flags.random_state}.")
     if flags.repeats is not None:
@@ -38,23 +41,29 @@ def workers(flags: MethodFlags) -> AbstractContextManager[None]:
     return on_cluster(flags.scheduler)
 
 
-def fitted(problem: Problem, flags: MethodFlags) -> TableModel:
+def fitted(problem: Problem, flags: MethodFlags, **settings: Any) -> TableModel:
     rows = counted(len(problem.target), "row")
     with progress(f"Fitting {METHODS[flags.method].title} to {rows}"):
         return fit_method(
-            problem, flags.method, random_state=flags.random_state, n_jobs=_n_jobs(flags)
+            problem,
+            flags.method,
+            random_state=flags.random_state,
+            n_jobs=_n_jobs(flags),
+            **settings,
         )
 
 
-def compared(problem: Problem, flags: MethodFlags) -> Comparison:
+def compared(problem: Problem, flags: MethodFlags, **settings: Any) -> Comparison:
     with progress("Comparing with baselines on held-out rows") as advance:
-        return compare(
+        return compare_method(
             problem,
             flags.method,
             repeats=flags.repeats or REPEATS,
             random_state=flags.random_state,
             n_jobs=_n_jobs(flags),
             progress=advance,
+            shapes=flags.shapes,
+            **settings,
         )
 
 

@@ -28,6 +28,7 @@ _OURS = {
     "evaluation.scorers": ["OrdinalScorer"],
     "validation.series": ["GapSplit"],
     "learners.subspace": ["PrivilegedSubspace"],
+    "auto.adaptation": ["Adaptation"],
     "certificates.profile": ["ColumnProfile", "Profile"],
     "preparation.prepared": ["TrainingSummary"],
     "shapes.basis": ["Basis", "Curve"],

@@ -17,6 +17,7 @@ from steadfit.errors import ModelFileError
 from steadfit.model_files.classes import is_allowed
 from steadfit.numerics.arrays import Array
 from steadfit.validation.fields import fields_of
+from steadfit.validation.metric_option import is_foreign
 
 PLAIN_KINDS = "biufUSMm"  # dtypes whose bytes are their values
 ROUTED_METHODS = ("fit", "predict", "predict_proba", "decision_function", "transform", "score")
@@ -46,6 +47,9 @@ class Packer:
             return self._array(value, where)
         if isinstance(value, pd.Index | pd.Series | pd.DataFrame | pd.Categorical):
             return self._array(value.to_numpy(), where)
+        if isinstance(value, pd.Interval):
+            ends = self._items([value.left, value.right], where)
+            return {"type": "interval", "ends": ends, "closed": value.closed}
         if isinstance(value, date):
             kind = "date" if type(value) is date else "timestamp"
             return {"type": kind, "text": value.isoformat()}
@@ -104,6 +108,8 @@ def _arguments(value: Any) -> dict[str, Any]:
     if isinstance(value, BaseEstimator):
         # A pipeline predicts from its steps alone; its other settings vary between releases.
         given = dict(value.get_params(deep=False))
+        if is_foreign(given.get("metric")) and hasattr(value, "metric_"):
+            given["metric"] = value.metric_  # another library's learner is code; its result is not
         return {"steps": given["steps"]} if "steps" in given else given
     names = inspect.signature(type(value)).parameters
     if "n_repeats" in names:  # the repeated splitters do not keep n_splits under that name

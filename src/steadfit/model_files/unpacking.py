@@ -52,6 +52,8 @@ def unpack(packed: Any, array_at: Callable[[int], Array]) -> Any:
             return inner(array)[()]
         case {"type": "objects", "shape": list(shape), "items": list(items)}:
             return np.fromiter(inner(items), dtype=object, count=len(items)).reshape(shape)
+        case {"type": "interval", "ends": [left, right], "closed": str(closed)}:
+            return pd.Interval(inner(left), inner(right), closed)
         case {"type": "date", "text": str(text)}:
             return date.fromisoformat(text)
         case {"type": "timestamp", "text": str(text)}:

@@ -17,6 +17,7 @@ from steadfit.shapes.posterior import Posterior
 from steadfit.validation.decisions import Decision
 from steadfit.validation.fields import Fields
 from steadfit.validation.scoring import Guess
+from steadfit.validation.selection import column_importances, hide_from_selectors
 from steadfit.validation.targets import Task
 
 
@@ -57,12 +58,26 @@ class PreparedModel(BaseEstimator):
     candidates_: list[Any]
     fit_notes_: list[str]
 
-    coef_ = borrowed("model_", "coef_")
     intercept_ = borrowed("model_", "intercept_")
     radius_ = borrowed("model_", "radius_")
     classes_ = borrowed("model_", "classes_")
     levels_ = borrowed("model_", "levels_")
     thresholds_ = borrowed("model_", "thresholds_")
+
+    @property
+    def coef_(self) -> Array:
+        hide_from_selectors("coef_")
+        return np.asarray(self.model_.coef_)
+
+    @property
+    def feature_importances_(self) -> Array:
+        """For each column of X, the length of its coefficients; 0 if it was left out."""
+        if self.basis_ is not None:
+            raise AttributeError("Only a linear shape has feature_importances_; see effects().")
+        numbered = [f"x{column}" for column in range(self.n_features_in_)]
+        names = {name: at for at, name in enumerate(getattr(self, "feature_names_in_", numbered))}
+        places = np.array([names[name] for name in self.preparation_.columns_])
+        return column_importances(self.model_.coef_, places[self.preparation_.sources_], len(names))
 
     @property
     def notes_(self) -> list[str]:

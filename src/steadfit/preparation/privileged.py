@@ -7,12 +7,14 @@ import pandas as pd
 
 from steadfit.errors import InputError
 from steadfit.numerics.arrays import Array
+from steadfit.preparation.encodings import NumberEncoding
 from steadfit.preparation.table import TablePreparation
 from steadfit.tables.cells import as_table
 from steadfit.validation.checks import check_privileged
 
 
-def prepare_privileged(X_privileged: Any, n_rows: int) -> Array | None:
+def prepare_privileged(X_privileged: Any, n_rows: int, *, keep_gaps: bool = False) -> Array | None:
+    """With `keep_gaps`, a missing number is NaN too, and not a typical value."""
     if X_privileged is None:
         return None
     if hasattr(X_privileged, "to_frame"):
@@ -25,9 +27,16 @@ def prepare_privileged(X_privileged: Any, n_rows: int) -> Array | None:
         covered = frame.notna().any(axis=1).to_numpy()
         if not covered.any():
             raise InputError("every cell is empty, so there is nothing to learn from.")
-        known = np.asarray(TablePreparation().fit(frame[covered]).transform(frame[covered]))
+        preparation = TablePreparation().fit(frame[covered])
+        typed = preparation.read(frame[covered])
     except InputError as error:
         raise InputError(f"X_privileged: {error}") from error
+    known = preparation.encode(typed)
+    for source, encoding in enumerate(preparation.encodings_):
+        if keep_gaps and isinstance(encoding, NumberEncoding) and encoding.varies:
+            known[np.isnan(typed[encoding.name]), np.searchsorted(preparation.sources_, source)] = (
+                np.nan
+            )
     prepared = np.full((len(frame), known.shape[1]), np.nan)
     prepared[covered] = known
     return check_privileged(prepared, n_rows)

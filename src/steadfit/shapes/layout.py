@@ -1,4 +1,8 @@
-"""Which terms the prior has, how large each is expected to be, and which of them move together."""
+"""Which terms the prior has, how large each is expected to be, and which of them move together.
+
+Every variance is log-normal. Its log is the sum of independent factors: one that all terms share,
+one for its kind of term, one for its raw column, and a small one of its own.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,37 +15,24 @@ from steadfit.shapes.basis import Basis, Curve
 from steadfit.shapes.curves import CurveShapes
 from steadfit.shapes.tuning import Hyperprior
 
-P = {
-    "v": 2.0,
-    "vr": 0.3,
-    "line_sd": 1.2,
-    "shared": 0.37,
-    "shared_sd": 1.5,
-    "contrast": 0.1,
-    "contrast_sd": 1.5,
-    "curve": 0.3,
-    "curve_sd": 1.5,
-    "kernel": 0.37,
-    "kernel_sd": 1.8,
-    "scale": 0.25,
-    "scale_sd": 1.0,
-    "rel": 0.8,
-    "own": 0.4,
-    "raw": 0.05,
-    "raw_sd": 2.0,
-    "all_sd": 1.0,
-    "noise": 0.4,
-    "noise_sd": 2.5,
-    "own_curve": 0.4,
-    "own_scale": 0.4,
-    "rel_curve": 1.0,
-    "rel_scale": 1.0,
-    "shrink": 1.0,
-    "prune": -1e9,
-    "cfloor": 0.2,
-    "wild": 3.0,
-    "swap": 0.0,
+# For each kind of term: the median of its total variance, beside that of the lines, and the
+# standard deviation of its own factor.
+_KINDS = {
+    "lines": (1.0, 1.2),
+    "untamed lines": (0.05, 2.0),
+    "shared factors": (0.37, 1.5),
+    "column contrasts": (0.1, 1.5),
+    "side information": (0.3, 2.0),
+    "curves": (0.3, 1.5),
+    "kernel": (0.7, 1.8),
+    "groups": (0.25, 1.5),
 }
+_LINES_IN_LOGITS, _LINES_OF_TARGET = 1.0, 0.15  # the latter as a share of the target's variance
+_OVERALL_DOUBT, _COLUMN_DOUBT, _OWN_DOUBT = 2.0, 0.8, 0.4
+_NOISE, _NOISE_DOUBT = 0.4, 2.5
+_KERNEL_SCALE, _KERNEL_SCALE_DOUBT = 0.2, 1.0  # over the columns' total variance
+_USUAL_REACH = 3.0  # of a column's values, in standard deviations
+_CONTRAST_FLOOR = 0.2
 _MOST_COMPONENTS = 100
 
 
@@ -55,59 +46,62 @@ class Inputs:
     signs: Array  # 1 or −1 where the effect must be monotone, else 0
 
 
-class HyperpriorBuilder:
-    def __init__(self) -> None:
-        self._medians: list[float] = []
-        self._entries: list[tuple[int, int, float]] = []
-        self._factors: dict[object, int] = {}
-
-    def group(self, median: float, doubts: dict[object, float]) -> int:
-        """A new variance. `doubts` gives the standard deviation of each factor of its log."""
-        for name, size in doubts.items():
-            if size:
-                factor = self._factors.setdefault(name, len(self._factors))
-                self._entries.append((len(self._medians), factor, size))
-        self._medians.append(float(np.log(median)))
-        return len(self._medians) - 1
-
-    def built(self) -> Hyperprior:
-        groups, factors, sizes = zip(*self._entries, strict=True)
-        shape = (len(self._medians), len(self._factors))
-        loadings = sparse.csr_array((sizes, (groups, factors)), shape=shape)
-        return Hyperprior(np.array(self._medians), loadings)
-
-
 class Layout:
     """The basis of lines and curves, with the group and the base variance of each feature.
 
-    `axes` are combinations of features that get further variance, each in its group.
+    A group shares one learned variance. `axes` are combinations of the lines that get further
+    variance, each in its group.
     """
 
     def __init__(
-        self, rows: Array, inputs: Inputs, size: float, favoured: Sequence[Array], *, kernel: bool
+        self,
+        rows: Array,
+        inputs: Inputs,
+        favoured: Sequence[Array],
+        *,
+        measured: bool,
+        kernel: bool,
     ) -> None:
-        self._builder, self._size, self._inputs = HyperpriorBuilder(), size, inputs
-        self.basis = Basis(
-            rows.shape[1],
-            tuple(map(_curve, *zip(*inputs.curves.items(), strict=True))) if inputs.curves else (),
-        )
+        self._inputs, self._size = inputs, _LINES_OF_TARGET if measured else _LINES_IN_LOGITS
+        self._medians: list[float] = []
+        self._loadings: list[tuple[int, int, float]] = []
+        self._factors: dict[object, int] = {}
+
+        self.basis = Basis(rows.shape[1], tuple(_curve(*each) for each in inputs.curves.items()))
         features = self.basis.transform(rows)
         self.centre = features.mean(axis=0)
         features -= self.centre
         self.lines = self._line_features()
         lines = features[:, self.lines] / inputs.units
-        self._line_total = float(np.mean(lines**2, axis=0).sum())
+        self._line_total = float(np.mean(lines**2, axis=0).sum()) or 1.0
         self._add_features(features)
         self._add_axes(lines, favoured)
-        self.kernel_columns = np.flatnonzero(inputs.signs == 0) if kernel else np.empty(0, np.intp)
-        if len(self.kernel_columns):
-            self._add_kernel()
-
-    def group(self, median: float, doubts: dict[object, float]) -> int:
-        return self._builder.group(median, doubts)
+        self.kernel_columns = np.flatnonzero((inputs.signs == 0) & kernel)
+        self.kernel_group, self.input_groups = self._term("kernel"), self._kernel_scales()
+        self.site_group = self._term("groups")
+        self.noise_group = self._group(_NOISE, {"noise": _NOISE_DOUBT}) if measured else None
 
     def hyperprior(self) -> Hyperprior:
-        return self._builder.built()
+        groups, factors, sizes = zip(*self._loadings, strict=True)
+        shape = (len(self._medians), len(self._factors))
+        return Hyperprior(
+            np.log(self._medians), sparse.csr_array((sizes, (groups, factors)), shape)
+        )
+
+    def _group(self, median: float, doubts: dict[object, float]) -> int:
+        """A new variance. `doubts` gives the standard deviation of each factor of its log."""
+        for name, size in doubts.items():
+            factor = self._factors.setdefault(name, len(self._factors))
+            self._loadings.append((len(self._medians), factor, size))
+        self._medians.append(median)
+        return len(self._medians) - 1
+
+    def _term(self, kind: str, source: int | None = None, number: int = 0) -> int:
+        share, doubt = _KINDS[kind]
+        doubts: dict[object, float] = {"overall": _OVERALL_DOUBT, (kind, "all", number): doubt}
+        if source is not None:
+            doubts |= {source: _COLUMN_DOUBT, (kind, source): _OWN_DOUBT}
+        return self._group(share * self._size, doubts)
 
     def _line_features(self) -> Array:
         """Each prepared column's tamed feature, or else the column itself."""
@@ -118,87 +112,58 @@ class Layout:
             start += curve.n_features
         return lines
 
-    def _of_column(
-        self,
-        term: str,
-        source: int,
-        median: float,
-        doubt: float,
-        own: float,
-        rel: float = 1.0,
-        more=None,
-    ) -> int:
-        if more is None:
-            more = {}
-        doubts = {
-            "all": P["all_sd"],
-            term: doubt,
-            source: P["rel"] * rel,
-            (term, source): own,
-        } | more
-        return self.group(median, doubts)
-
     def _add_features(self, features: Array) -> None:
-        inputs, sources, size = self._inputs, self.basis.sources, self._size
+        inputs, sources = self._inputs, self.basis.sources
         self.groups, self.variances = np.empty(len(sources), np.intp), np.empty(len(sources))
         self.is_wave = np.arange(len(sources)) >= self.basis.n_columns
         self.is_wave[self.lines] = False
-        for source in np.unique(inputs.sources).tolist():
-            own = self.lines[inputs.sources == source]
-            tamed = own[0] >= self.basis.n_columns
-            self.groups[own] = self._of_column(
-                "line", source, size, P["line_sd"], P["own"], more={"untamed": -P["swap"] * tamed}
-            )
+        of_source = [self._term("lines", source) for source in range(inputs.sources.max() + 1)]
+        self.groups[self.lines] = np.array(of_source)[inputs.sources]
         self.variances[self.lines] = 1 / (inputs.units**2 * self._line_total)
         for column in inputs.curves:
             source, waves = int(inputs.sources[column]), self.is_wave & (sources == column)
-            self.groups[waves] = self._of_column(
-                "curve", source, P["curve"] * size, P["curve_sd"], P["own_curve"], P["rel_curve"]
-            )
+            self.groups[waves] = self._term("curves", source)
             self.variances[waves] = 1 / len(inputs.curves)
             if self.lines[column] != column:
-                self.groups[column] = self._of_column(
-                    "untamed", source, P["raw"] * size, P["raw_sd"], P["own"]
-                )
+                self.groups[column] = self._term("untamed lines", source)
                 # After one far-out value expect more, and trust a straight line less.
-                wildness = max(np.abs(features[:, column]).max() / P["wild"], 1.0)
-                self.variances[column] = 1 / (self._line_total * wildness**2)
+                reach = max(np.abs(features[:, column]).max() / _USUAL_REACH, 1.0)
+                self.variances[column] = 1 / (self._line_total * reach**2)
 
     def _add_axes(self, lines: Array, favoured: Sequence[Array]) -> None:
-        inputs, blocks = self._inputs, []
-        free = inputs.signs == 0
-        numbers = free & (np.bincount(inputs.sources)[inputs.sources] <= 2)
-        if numbers.sum() > 1:
-            singular, directions = (part[:_MOST_COMPONENTS] for part in row_space(lines * numbers))
-            variances = singular[:, None] ** 2 / len(lines)
-            blocks.append((directions * np.sqrt(variances), P["shared"], P["shared_sd"]))
-            blocks.append(
-                (directions / np.sqrt(variances + P["cfloor"]), P["contrast"], P["contrast_sd"])
+        inputs, free = self._inputs, self._inputs.signs == 0
+        blocks = [("side information", axes * free) for axes in favoured]
+        numbers = np.flatnonzero(free & (np.bincount(inputs.sources)[inputs.sources] <= 2))
+        if len(numbers) > 1:
+            singular, found = (part[:_MOST_COMPONENTS] for part in row_space(lines[:, numbers]))
+            directions, variances = (
+                np.zeros((len(found), len(free))),
+                singular[:, None] ** 2 / len(lines),
             )
-        blocks += [(axes * free, 0.3, 2.0) for axes in favoured]
-        self.axes, self.axis_groups = np.empty((0, len(self.lines))), np.empty(0, np.intp)
-        for number, (axes, share, doubt) in enumerate(blocks):
+            directions[:, numbers] = found
+            blocks.append(("shared factors", directions * np.sqrt(variances)))
+            blocks.append(("column contrasts", directions / np.sqrt(variances + _CONTRAST_FLOOR)))
+        self.axes, self.axis_groups = np.empty((0, len(free))), np.empty(0, np.intp)
+        for number, (kind, axes) in enumerate(blocks):
             if total := np.mean((lines @ axes.T) ** 2, axis=0).sum():
-                group = self.group(
-                    share * self._size, {"all": P["all_sd"], ("axes", number): doubt}
-                )
+                group = self._term(kind, number=number)
                 self.axes = np.vstack([self.axes, axes / (inputs.units * np.sqrt(total))])
                 self.axis_groups = np.append(self.axis_groups, np.full(len(axes), group))
 
-    def _add_kernel(self) -> None:
-        sources = self._inputs.sources[self.kernel_columns]
-        self.kernel_group = self.group(
-            P["kernel"] * self._size, {"all": P["all_sd"], "kernel": P["kernel_sd"]}
-        )
-        median = P["scale"] / self._line_total
-        distinct, places = np.unique(sources, return_inverse=True)
+    def _kernel_scales(self) -> Array:
+        distinct, places = np.unique(self._inputs.sources[self.kernel_columns], return_inverse=True)
         groups = [
-            self._of_column(
-                "scale", each, median, P["scale_sd"], P["own_scale"], P["rel_scale"], {"all": 0}
+            self._group(
+                _KERNEL_SCALE / self._line_total,
+                {
+                    "scales": _KERNEL_SCALE_DOUBT,
+                    source: _COLUMN_DOUBT,
+                    ("scale", source): _OWN_DOUBT,
+                },
             )
-            for each in distinct.tolist()
+            for source in distinct.tolist()
         ]
-        self.input_groups = np.array(groups)[places]
+        return np.array(groups, dtype=np.intp)[places]
 
 
 def _curve(column: int, shapes: CurveShapes) -> Curve:

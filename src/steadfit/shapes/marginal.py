@@ -25,10 +25,10 @@ class Terms:
     features: Array  # scaled so that each coefficient has its group's variance
     groups: Array
     n_groups: int
+    noise_group: int | None = None  # a factor on every observation's variance
     kernel_inputs: Array | None = None  # (rows, inputs), likewise scaled
     input_groups: Array | None = None
     kernel_group: int = -1  # of the kernel's height
-    noise_group: int | None = None  # a factor on every observation's variance
 
     @cached_property
     def members(self) -> sparse.csr_array:

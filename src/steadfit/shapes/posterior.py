@@ -43,8 +43,8 @@ class Covariance:
         return Covariance(np.pad(self.diagonal, (0, count)), axes, self.gains)
 
     def compressed(self) -> "Covariance":
-        """The same matrix, with no more axes than variables."""
-        if len(self.gains) <= len(self.diagonal):
+        """The same matrix, with hardly more axes than variables."""
+        if len(self.gains) <= 1.05 * len(self.diagonal):
             return self
         matrix = self.times(np.eye(len(self.diagonal)))
         sizes = np.sqrt(np.maximum(matrix.diagonal(), 1e-300))
@@ -124,10 +124,10 @@ def laplace_covariance(
     coefficients = Covariance.of_metric(design.metric) * design.unit**-2
     coefficients += Covariance(0 * design.origin, restored(vectors[:, informed]), -cuts)
     offsets = to_offsets @ own @ to_offsets.T * precision
-    return (_joined(coefficients, lift, offsets) * (1 / (n_rows * precision))).compressed()
+    return (joined(coefficients, lift, offsets) * (1 / (n_rows * precision))).compressed()
 
 
-def _joined(coefficients: Covariance, lift: Array, offsets: Array) -> Covariance:
+def joined(coefficients: Covariance, lift: Array, offsets: Array) -> Covariance:
     """The covariance of (β, lift·β + e), where e is independent with covariance `offsets`."""
     count = len(offsets)
     cross = np.pad(coefficients.times(lift), [(0, 0), (0, count)])

@@ -28,6 +28,11 @@ def marginals_at(terms: Terms, sites: Sites, log_variances: Array) -> list[Margi
     return [Marginal(prior, *each) for each in zip(sites.observed, sites.precisions, strict=True)]
 
 
+def log_evidence(terms: Terms, sites: Sites, log_variances: Array) -> float:
+    """Up to a constant that depends on the sites alone."""
+    return sum(each.log_likelihood for each in marginals_at(terms, sites, log_variances))
+
+
 def tune(terms: Terms, sites: Sites, hyperprior: Hyperprior) -> Array:
     """Alternate Newton steps on the variances with updates of the `sites`."""
     loadings = hyperprior.loadings

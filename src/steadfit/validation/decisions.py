@@ -9,7 +9,9 @@ from scipy.special import logit
 from steadfit.errors import InputError
 from steadfit.numerics.arrays import Array
 from steadfit.validation.checks import check_number
-from steadfit.wording import listed
+from steadfit.wording import class_name, listed, option
+
+RARE = 0.15  # a class's share of the rows
 
 
 @dataclass(frozen=True)
@@ -42,3 +44,17 @@ def check_decision(classes: Array, positive: Any, threshold: Any, costs: Any) ->
         threshold = false_positive / (false_positive + false_negative)
     chance = check_number("threshold", 0.5 if threshold is None else threshold, above=0, below=1)
     return Decision(1 if positive is None else labels.index(positive), chance)
+
+
+def threshold_notes(labels: Array, weights: Array | None, decision: Decision | None) -> list[str]:
+    """A warning in words, if one of two classes is rare and the threshold is one half."""
+    classes, codes = np.unique(labels, return_inverse=True)
+    shares = np.bincount(codes, weights) / (len(codes) if weights is None else weights.sum())
+    if len(classes) != 2 or shares.min() >= RARE or (decision or Decision()).threshold != 0.5:
+        return []
+    rare = classes.tolist()[shares.argmin()]
+    return [
+        f"Only {shares.min():.1%} of the rows are {class_name(rare)}, so one half is a poor "
+        f"threshold: few rows will reach it. Set {option('positive', rare)} with "
+        f"{option('threshold')} or {option('costs')}."
+    ]

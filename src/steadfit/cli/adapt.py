@@ -1,0 +1,68 @@
+"""steadfit adapt"""
+
+import json
+from dataclasses import asdict
+from textwrap import fill
+from typing import Annotated
+
+from typer import Option
+
+from steadfit.cli.console import collecting_warnings, printable, progress, say, say_notes
+from steadfit.cli.file_flags import FileFlags
+from steadfit.cli.flags import Json, ModelPath, Report, TablePath
+from steadfit.errors import InputError
+
+
+def adapt(
+    model_path: ModelPath,
+    table: TablePath,
+    *,
+    output: Annotated[
+        str, Option("--output", "-o", metavar="NEW", help="Where to write the new model.")
+    ],
+    target: Annotated[
+        str | None,
+        Option(metavar="COL", help="The column of true values. [default: as in training]"),
+    ] = None,
+    as_json: Json = False,
+    report: Report = None,
+    file: FileFlags,
+) -> None:
+    """Make a model for a new site, from a few of its labelled rows.
+
+    Says what changed, and whether that helped on rows that were held out.
+    """
+    from steadfit.auto import adaptation
+    from steadfit.cli import inputs, outputs
+    from steadfit.model_files.files import save_with_schema
+    from steadfit.preparation.tasks import plain_labels
+    from steadfit.tables.schema import read_new_rows
+    from steadfit.wording import counted
+
+    files = {"the old model": model_path, "the table": table}
+    outputs.check_outputs({"the model": output, "the report": report}, files)
+    model, schema = inputs.saved_model(model_path)
+    if schema.target is None and target is None:
+        raise InputError(
+            f"{model_path} was saved from Python, so name the column of true values: --target COL."
+        )
+    rows = read_new_rows(table, schema, inputs.read_options(file), with_target=True, target=target)
+    assert rows.target is not None
+    notes, labelled = list(rows.notes), rows.target.notna()
+    if n_unlabelled := int((~labelled).sum()):
+        notes.append(f"Left out {counted(n_unlabelled, 'row')} with no value for the target.")
+    say_notes(notes)
+    with progress("Adapting the model"), collecting_warnings() as warned:
+        new = adaptation.adapt(model, rows.frame[labelled], plain_labels(rows.target[labelled]))
+    save_with_schema(new, schema, output)
+    say(f"Wrote the model to {output}.")
+    account, notes = new.adaptation_, [*notes, *warned]
+    if as_json:
+        print(json.dumps(asdict(account) | {"notes": [*notes, *account.notes]}, indent=2))
+    else:
+        print("\n".join(fill(printable(note), 100) for note in account.notes))
+    if report is not None:
+        from steadfit.report.adaptation_page import adaptation_page
+
+        adaptation_page(account, rows.target.name, table, notes).write(report)
+        say(f"Wrote the report to {report}.")
