@@ -1,5 +1,6 @@
 """The metrics that the Auto models weigh, and their weighted sum."""
 
+from steadfit.metric.likelihood import Form
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from steadfit.constraints.likeness import Likeness
 from steadfit.errors import SteadfitWarning
 from steadfit.geometry.columns import column_moments
 from steadfit.geometry.mahalanobis import Mahalanobis
-from steadfit.learners.judged import Form, JudgedMetric, judged_metric
+from steadfit.learners.judged import JudgedMetric, judged_metric
 from steadfit.learners.robust_metrics import PairMetric, TripletMetric
 from steadfit.metric.subspace import automatic_shrinkage, regress_privileged, subspace_metric
 from steadfit.numerics.arrays import Array, row_space

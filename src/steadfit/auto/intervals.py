@@ -16,7 +16,7 @@ from steadfit.validation.checks import check_number
 def posterior_of(model: Any, purpose: str) -> Posterior:
     """Refuses a model that has none, and says what would give it one."""
     prepared = ModelView.of(model).prepared
-    if prepared is None or "shape" not in prepared.get_params(deep=False):
+    if prepared is None or not hasattr(prepared, "shape"):
         raise InputError(
             f"{purpose} needs to know how sure the coefficients are, which only an Auto model "
             "records; refit to use this, with the method auto."

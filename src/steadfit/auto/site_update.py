@@ -128,7 +128,7 @@ class _Evidence:
         rows, wanted, outside = rows * roots[:, None], wanted * roots, 0.0
         n_spare = max(len(rows) - rows.shape[1], 0)
         if n_spare:  # only the rows' span matters
-            triangle = np.linalg.qr(np.column_stack([rows, wanted]), mode="r")
+            triangle = np.asarray(np.linalg.qr(np.column_stack([rows, wanted]), mode="r"))
             rows, wanted, outside = triangle[:-1, :-1], triangle[:-1, -1], triangle[-1, -1] ** 2
         self._rows, noises = rows, _NOISES if measured else {1.0: 1.0}
         self._noises = np.array(list(noises))

@@ -183,7 +183,7 @@ class TableModel(BaseEstimator):
             warn(note)
         privileged = X_privileged if uses_privileged(self.method) else None
         estimator = self._estimator(y, privileged=privileged is not None)
-        extras = {"groups": groups} if METHODS[self.method].tunes_on_groups else {}
+        extras: dict[str, Any] = {"groups": groups} if METHODS[self.method].tunes_on_groups else {}
         if sample_weight is not None:
             self._refuse_unless(METHODS[self.method].tunes_on_groups, "weights")
             extras["sample_weight"] = sample_weight = check_sample_weight(sample_weight, len(X))
@@ -255,7 +255,7 @@ class TableModel(BaseEstimator):
             model.set_params(levels=np.unique(y).tolist())  # two classes are in order either way
         if learner is not None:
             model.set_params(metric=self._configured(learner))
-        estimator = model if isinstance(model, PreparedModel) else PreparedEstimator(model)
+        estimator: Any = model if isinstance(model, PreparedModel) else PreparedEstimator(model)
         for name, (default, words) in _SETTINGS.items():
             if (value := getattr(self, name)) is not default and not (
                 isinstance(value, str) and value == default

@@ -105,7 +105,7 @@ class _Course:
     def __init__(self, data: FitData, rows: Array, inputs: Inputs, *, kernel: bool) -> None:
         assert data.privileged_cells is not None
         self._cells, self._rows, self._response = data.privileged_cells, rows, data.response
-        self._covered = ~np.isnan(self._cells).all(axis=1)
+        self._covered = np.asarray(~np.isnan(self._cells).all(axis=1))
         self._all = data.tuning_rows(rows, None).some_of(np.arange(len(rows)), _MOST_ROWS)
         known, width = self._all[self._covered[self._all]], self._cells.shape[1]
         filled = self._filled(self._all)

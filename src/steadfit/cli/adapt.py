@@ -48,12 +48,13 @@ def adapt(
         )
     rows = read_new_rows(table, schema, inputs.read_options(file), with_target=True, target=target)
     assert rows.target is not None
-    notes, labelled = list(rows.notes), rows.target.notna()
+    notes, labelled = list(rows.notes), rows.frame[rows.target].notna()
     if n_unlabelled := int((~labelled).sum()):
         notes.append(f"Left out {counted(n_unlabelled, 'row')} with no value for the target.")
     say_notes(notes)
+    frame = rows.frame[labelled]
     with progress("Adapting the model"), collecting_warnings() as warned:
-        new = adaptation.adapt(model, rows.frame[labelled], plain_labels(rows.target[labelled]))
+        new = adaptation.adapt(model, frame.drop(columns=rows.target), plain_labels(frame[rows.target]))
     save_with_schema(new, schema, output)
     say(f"Wrote the model to {output}.")
     account, notes = new.adaptation_, [*notes, *warned]
@@ -64,5 +65,5 @@ def adapt(
     if report is not None:
         from steadfit.report.adaptation_page import adaptation_page
 
-        adaptation_page(account, rows.target.name, table, notes).write(report)
+        adaptation_page(account, rows.target, table, notes).write(report)
         say(f"Wrote the report to {report}.")

@@ -112,17 +112,18 @@ def laplace_covariance(
     informed = information > _UNINFORMED * precision
     cuts = information[informed] / (information[informed] + precision)
 
-    def restored(whitened: Array) -> Array:
-        return design.restore(np.vstack([whitened, np.zeros(whitened.shape[1])]))[0]
+    axes = vectors[:, informed].T
+    if design.basis is not None:
+        axes, follow = axes @ design.basis, follow @ design.basis
+    axes = design.metric.restore_coefficients(axes / design.unit)
 
     # Offsets are independent of β once the part that follows β is taken off; that part is the
     # map `lift` from the coefficients in the user's units.
     to_offsets = -np.eye(len(own))
     to_offsets[:, 0] = 1.0
-    whitened = follow if design.basis is None else follow @ design.basis
-    lift = to_offsets @ design.metric.inverse_transform(whitened * design.unit) - design.origin
+    lift = to_offsets @ design.metric.inverse_transform(follow * design.unit) - design.origin
     coefficients = Covariance.of_metric(design.metric) * design.unit**-2
-    coefficients += Covariance(0 * design.origin, restored(vectors[:, informed]), -cuts)
+    coefficients += Covariance(0 * design.origin, axes, -cuts)
     offsets = to_offsets @ own @ to_offsets.T * precision
     return (joined(coefficients, lift, offsets) * (1 / (n_rows * precision))).compressed()
 
