@@ -24,6 +24,7 @@ from .learners.privileged_itml import PrivilegedITML as PrivilegedITML
 from .learners.robust_metrics import PairMetric as PairMetric
 from .learners.robust_metrics import TripletMetric as TripletMetric
 from .learners.subspace import PrivilegedSubspace as PrivilegedSubspace
+from .model_files.export.files import export as export
 from .model_files.files import load as load
 from .model_files.files import save as save
 from .models.classifier import WassersteinClassifier as WassersteinClassifier

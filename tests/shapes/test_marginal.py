@@ -108,7 +108,9 @@ def test_for_classes_the_gradient_is_that_of_the_true_evidence():
 def test_tuning_ends_at_the_most_probable_variances(n_features, kernel):
     terms, _, noise, _ = problem(n_features, kernel)
     sites = Sites(terms.features[:, 0] * 2 + noise / 2, np.ones(40))
-    found = tune(terms, sites, Hyperprior(np.zeros(N_GROUPS), sparse.csr_array(np.eye(N_GROUPS) * 2)))
+    found = tune(
+        terms, sites, Hyperprior(np.zeros(N_GROUPS), sparse.csr_array(np.eye(N_GROUPS) * 2))
+    )
 
     def log_posterior(at):
         return log_evidence(terms, sites, at) - at @ at / 8

@@ -1,6 +1,5 @@
 """The metrics that the Auto models weigh, and their weighted sum."""
 
-from steadfit.metric.likelihood import Form
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +16,7 @@ from steadfit.geometry.columns import column_moments
 from steadfit.geometry.mahalanobis import Mahalanobis
 from steadfit.learners.judged import JudgedMetric, judged_metric
 from steadfit.learners.robust_metrics import PairMetric, TripletMetric
+from steadfit.metric.likelihood import Form
 from steadfit.metric.subspace import automatic_shrinkage, regress_privileged, subspace_metric
 from steadfit.numerics.arrays import Array, row_space
 from steadfit.shapes.posterior import Covariance

@@ -54,7 +54,9 @@ def adapt(
     say_notes(notes)
     frame = rows.frame[labelled]
     with progress("Adapting the model"), collecting_warnings() as warned:
-        new = adaptation.adapt(model, frame.drop(columns=rows.target), plain_labels(frame[rows.target]))
+        new = adaptation.adapt(
+            model, frame.drop(columns=rows.target), plain_labels(frame[rows.target])
+        )
     save_with_schema(new, schema, output)
     say(f"Wrote the model to {output}.")
     account, notes = new.adaptation_, [*notes, *warned]

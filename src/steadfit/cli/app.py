@@ -10,6 +10,7 @@ from steadfit.cli.compare import compare
 from steadfit.cli.demo import demo
 from steadfit.cli.effects import effects
 from steadfit.cli.evaluate import evaluate
+from steadfit.cli.export import export
 from steadfit.cli.faults import ending_cleanly
 from steadfit.cli.fit import fit
 from steadfit.cli.flags import with_flag_groups
@@ -39,5 +40,5 @@ def _steadfit(
     """Readable, distributionally robust models for small, noisy tables."""
 
 
-for command in (demo, fit, predict, evaluate, compare, effects, adapt):
+for command in (demo, fit, predict, evaluate, compare, effects, adapt, export):
     app.command()(ending_cleanly()(with_flag_groups(command)))
