@@ -22,8 +22,9 @@ ORDINAL_GRID = [
 
 def held_out_error(metric, grid, X, y, privileged, outer, inner):
     """The rank error on each outer fold, and the settings that its inner folds chose."""
-    scorer = ordinal_scorer(levels=np.unique(y))
-    model = OrdinalKNeighbors(metric=metric, prediction="median")
+    levels = np.unique(y)
+    scorer = ordinal_scorer(levels=levels)
+    model = OrdinalKNeighbors(metric=metric, levels=levels, prediction="median")
     errors, choices = [], []
     for train, test in outer:
         extra = {} if privileged is None else {"X_privileged": privileged(train)}

@@ -21,7 +21,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder of tables, for MiniBooNE")
     parser.add_argument("--only", nargs="+", default=[""], help="races whose work starts so")
-    parser.add_argument("--threads", nargs="+", type=int, default=sorted({1, os.cpu_count()}))
+    parser.add_argument("--threads", nargs="+", type=int, default=[1])
     parser.add_argument("--fresh", action="store_true", help="time the chosen races again")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="a Dask cluster of alike machines")
     options = parser.parse_args()
@@ -48,7 +48,8 @@ def main() -> None:
             saved[row["work"], row["rival"], row["threads"]] = row
             lines = ",\n".join(json.dumps(each, ensure_ascii=False) for each in saved.values())
             RESULTS.write_text(f"[\n{lines}\n]\n", "utf-8")
-    write_page(list(saved.values()))
+    every = [(race.work, race.rival) for race in [*races(Path()), *growth_races()]]
+    write_page(sorted(saved.values(), key=lambda row: every.index((row["work"], row["rival"]))))
 
 
 def _run(race: Race, threads: int) -> dict:
@@ -58,7 +59,7 @@ def _run(race: Race, threads: int) -> dict:
         "work": race.work,
         "rival": race.rival,
         "threads": threads,
-        "target": race.target,
+        "kind": race.kind,
         "seconds": outcome.ours.seconds,
         "their_seconds": theirs and theirs.seconds,
         "stopped": bool(theirs and theirs.stopped),

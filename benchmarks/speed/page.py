@@ -3,42 +3,36 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from benchmarks.pages import DOCS, markdown_table, verdict, write_regions
+from benchmarks.pages import DOCS, markdown_table, write_regions
+
+_LAST_COLUMNS = {"objective": ["Objective gap"], "accuracy": ["On held-out rows"], "other": []}
 
 
 def write_page(rows: list[dict]) -> None:
-    races = [row for row in rows if not row["work"].startswith("growth|")]
-    growth = [row for row in rows if row not in races]
-    machines = "; ".join(sorted({row["machine"] for row in rows}))
-    regions = {"machine": f"Measured on: {machines}.", "races": _races(races)}
-    write_regions(DOCS / "speed.md", regions | ({"growth": _growth(growth)} if growth else {}))
+    regions = {"machine": f"Measured on: {'; '.join(sorted({row['machine'] for row in rows}))}."}
+    for kind in {row["kind"] for row in rows}:
+        own = [row for row in rows if row["kind"] == kind]
+        regions[kind] = _growth(own) if kind == "growth" else _races(own, _LAST_COLUMNS[kind])
+    write_regions(DOCS / "speed.md", regions)
 
 
-def _races(rows: list[dict]) -> str:
-    parallel = {(row["work"], row["rival"]): row for row in rows if row["threads"] > 1}
+def _races(rows: list[dict], last_columns: list[str]) -> str:
     lines = []
-    for row in (row for row in rows if row["threads"] == 1):
-        both = [row, *filter(None, [parallel.get((row["work"], row["rival"]))])]
-        target = row["target"]
-        met = target and all(each["their_seconds"] / each["seconds"] >= target for each in both)
-        gap = "" if row["gap"] is None else f"{row['gap']:+.0e}"
-        memory = [
-            f"{size:.0f}" for size in (row["megabytes"], row["their_megabytes"]) if size is not None
-        ]
+    for row in rows:
+        sizes = row["megabytes"], row["their_megabytes"]
         lines.append(
             [
-                row["work"],
+                row["work"] + (f", {row['threads']} threads" if row["threads"] > 1 else ""),
                 row["rival"],
-                f"{row['seconds']:.3g}",
+                f"{row['seconds']:.2g}" if row["seconds"] < 10 else f"{row['seconds']:.0f}",
                 _speed_up(row),
-                _speed_up(both[1]) if len(both) > 1 else "",
-                f"{target:.3g}× {verdict(met)}" if target else "",
-                " / ".join(memory),
-                gap or row["remark"],
+                " / ".join(f"{size:.0f}" for size in sizes if size is not None),
+                *[row["remark"] if row["gap"] is None else f"{row['gap']:+.0e}"]
+                * len(last_columns),
             ]
         )
-    header = ["Work", "Against", "Our seconds", "Speed-up, one thread", "All threads", "Target"]
-    return markdown_table([*header, "Peak MB, ours / theirs", "Objective gap, or remark"], lines)
+    header = ["Work", "Against", "Our seconds", "Speed-up", "Peak MB, ours / theirs"]
+    return markdown_table([*header, *last_columns], lines)
 
 
 def _speed_up(row: dict) -> str:
@@ -59,17 +53,11 @@ def _growth(rows: list[dict]) -> str:
         panels[0].loglog(by_rows["rows"], by_rows["seconds"], "o-", label=fit)
         panels[1].loglog(by_columns["columns"], by_columns["seconds"], "o-")
         time, memory = (by_rows[name] / by_rows[name].shift() for name in ("seconds", "megabytes"))
-        worst = max(time.max(), memory.iloc[-1])
         steps = ", ".join(f"{step:.1f}×" for step in time.dropna())
-        lines.append([fit, steps, f"{memory.iloc[-1]:.1f}×", f"12× {verdict(worst <= 12)}"])
+        lines.append([fit, steps, f"{memory.iloc[-1]:.1f}×"])
     panels[0].set(xlabel="Rows, at 30 columns", ylabel="CPU seconds")
     panels[1].set(xlabel="Columns, at 4,000 rows")
     panels[0].legend(frameon=False)
     figure.savefig(DOCS / "images" / "growth.png", dpi=110, metadata={"Software": None})
-    header = [
-        "Fit",
-        "Time, at each tenfold step from 40 rows",
-        "Memory, at the last step",
-        "At most",
-    ]
+    header = ["Fit", "Time, at each tenfold step from 40 rows", "Memory, at the last step"]
     return f"![Time against rows and columns](images/growth.png)\n\n{markdown_table(header, lines)}"

@@ -1,8 +1,10 @@
 """The tables that are timed, and objectives computed apart from every solver."""
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import minimize_scalar
 from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.metrics import log_loss
 from sklearn.preprocessing import scale
 
 
@@ -14,6 +16,27 @@ def synthetic(n_rows, n_columns):
     signal = X @ rng.normal(size=n_columns)
     signal = signal / signal.std() + 0.5 * rng.normal(size=n_rows)
     return X, signal, np.where(signal > 0, 1, -1)
+
+
+def labelled(n_rows, n_columns):
+    X, _, y = synthetic(n_rows, n_columns)
+    return X, y
+
+
+def uncorrelated(n_rows, n_columns, n_classes=2, n_categories=0):
+    """Independent columns, perhaps one more of categories, and classes drawn from a softmax."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, n_columns))
+    scores = X @ rng.normal(size=(n_columns, n_classes)) * 1.5 / np.sqrt(n_columns)
+    if n_categories:
+        codes = rng.integers(n_categories, size=n_rows)
+        scores += 0.7 * rng.normal(size=(n_categories, n_classes))[codes]
+        X = pd.DataFrame(X).add_prefix("x").assign(kind=[f"kind {code}" for code in codes])
+    return X, (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+
+
+def held_out_loss(model, X, y):
+    return log_loss(y, model.predict_proba(X), labels=model.classes_)
 
 
 def dense_metric(n_columns):

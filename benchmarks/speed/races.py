@@ -1,4 +1,4 @@
-"""Each race: the work, the rival, the speed-up aimed for, and how to run both sides."""
+"""Each race: the work, the rival, what the two have in common, and how to run both sides."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import steadfit
 from benchmarks.speed import problems
@@ -13,7 +14,9 @@ from benchmarks.speed.measure import Timing, measure
 from benchmarks.tables import load_arrays
 
 RADIUS = 0.02
+SMALL, LARGE = (2000, 30), (20_000, 50)
 PATIENCE = 45  # seconds that a rival metric learner is given
+HELD_OUT = 2000  # rows
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Outcome:
 class Race:
     work: str
     rival: str
-    target: float | None  # their time over ours
+    kind: str  # the table of docs/speed.md that it goes in
     run: Callable[[int], Outcome]  # given the number of threads
 
 
@@ -65,14 +68,25 @@ def _order_two(shape, threads):
     return Outcome(*(measure("steadfit:linear", threads, problem | {"order": o}) for o in (2, 1)))
 
 
-def _against_tuned_ridge(adapter, load, threads, **options):
-    X, *_, y = load()
-    ours = measure(adapter, threads, {"X": X, "y": y, **options})
-    theirs = measure("sklearn:tuned_ridge", threads, {"X": X, "y": y})
-    large = X.nbytes > 2**25
-    return Outcome(
-        ours, theirs, remark=large * f"{ours.megabytes * 2**20 / X.nbytes:.1f}× the data"
-    )
+def _against_tuned_ridge(adapter, load, n_rows, threads, **options):
+    """`load(n)` gives at least n rows. Ours takes them raw, and theirs one-hot."""
+    X, y = load(n_rows + HELD_OUT)
+    order = np.random.default_rng(0).permutation(len(y))
+    train, test = order[:n_rows], order[n_rows:][:HELD_OUT]
+    test = test[np.isin(y[test], y[train])]
+
+    def split(rows):
+        return {
+            "X": rows.take(train, axis=0),
+            "y": y[train],
+            "test": (rows.take(test, axis=0), y[test]),
+        }
+
+    ours, numbers = measure(adapter, threads, split(X) | options), X.shape[1]
+    if isinstance(X, pd.DataFrame):
+        X, numbers = pd.get_dummies(X).to_numpy(float), numbers - 1
+    theirs = measure("sklearn:tuned_ridge", threads, split(X) | {"numbers": numbers})
+    return Outcome(ours, theirs, remark=f"log-loss {ours.result:.3f} against {theirs.result:.3f}")
 
 
 def _itml(threads):
@@ -114,106 +128,90 @@ def _gmlvq(table, threads):
     return Outcome(ours, theirs, remark=f"accuracy {ours.result:.3f} against {theirs.result:.3f}")
 
 
-def _wide(adapter, threads, **options):
-    X, _, y = problems.synthetic(200, 10_000)
+def _alone(adapter, shape, threads, **options):
+    X, y = problems.labelled(*shape)
     return Outcome(measure(adapter, threads, {"X": X, "y": y, **options}))
 
 
 def races(folder: Path | None) -> list[Race]:
     """With no `folder` of tables, the MiniBooNE race is left out."""
-    small, large, tuned = (2000, 30), (20_000, 50), "LogisticRegressionCV"
-    found = []
+    kinds = {"objective": _same_objective(), "accuracy": _same_task(folder), "other": _others()}
+    return [
+        Race(work, rival, kind, run) for kind, each in kinds.items() for work, rival, run in each
+    ]
 
-    def add(work, rival, target, run, *args, **options):
-        found.append(Race(work, rival, target, partial(run, *args, **options)))
 
-    def sized(work, shape):
-        return f"{work}, {shape[0]:,} × {shape[1]}"
+def _sized(work, shape):
+    return f"{work}, {shape[0]:,} × {shape[1]:,}"
 
-    add(sized("Logistic", small), "CVXPY", 50, _against_conic, "conic:logistic", small)
-    for work, shape, target, options in [
-        ("Logistic", small, 50, {}),
-        ("Logistic", large, 300, {}),
-        ("Logistic with label cost", small, 50, {"label_cost": 1.0}),
-        ("Hinge", small, 10, {"loss": "hinge"}),
-        ("Hinge", large, 40, {"loss": "hinge"}),
-        ("Squared", large, 100, {"loss": "squared"}),
+
+def _same_objective():
+    yield _sized("Logistic", SMALL), "CVXPY", partial(_against_conic, "conic:logistic", SMALL)
+    for work, shape, options in [
+        ("Logistic", SMALL, {}),
+        ("Logistic", LARGE, {}),
+        ("Logistic with label cost", SMALL, {"label_cost": 1.0}),
+        ("Hinge", SMALL, {"loss": "hinge"}),
+        ("Hinge", LARGE, {"loss": "hinge"}),
+        ("Squared", LARGE, {"loss": "squared"}),
     ]:
-        add(sized(work, shape), "dro", target, _against_conic, "conic:dro", shape, **options)
-    for shape in (small, large):
-        add(sized("Logistic", shape), "LogisticRegression", 1, _against_ridge, "lbfgs", shape)
-        newton = "newton-cholesky"
-        add(
-            sized("Logistic", shape),
-            f"LogisticRegression, {newton}",
-            None,
-            _against_ridge,
-            newton,
-            shape,
-        )
-        add(sized("Logistic, order 2", shape), "our order 1", 1 / 5, _order_two, shape)
-        load = partial(problems.synthetic, *shape)
-        add(
-            sized('radius="cv"', shape),
-            tuned,
-            2,
-            _against_tuned_ridge,
-            "steadfit:linear",
-            load,
-            loss="logistic",
-        )
-    add("ITML, 2,000 pairs × 30", "metric-learn ITML", 100, _itml)
+        yield _sized(work, shape), "dro", partial(_against_conic, "conic:dro", shape, **options)
+    for shape in (SMALL, LARGE):
+        for solver, suffix in [("lbfgs", ""), ("newton-cholesky", ", newton-cholesky")]:
+            run = partial(_against_ridge, solver, shape)
+            yield _sized("Logistic", shape), f"LogisticRegression{suffix}", run
+    yield "ITML, 2,000 pairs × 30", "metric-learn ITML", _itml
+    for name in ("PairMetric", "TripletMetric"):
+        yield f"{name}, breast cancer", "CVXPY", partial(_metric_against_cvxpy, name)
+
+
+def _same_task(folder):
+    def tuned(work, shape, make=problems.labelled, adapter="steadfit:tuned", **options):
+        load = partial(make, n_columns=shape[1])
+        run = partial(_against_tuned_ridge, adapter, load, shape[0], **options)
+        return _sized(work, shape), "LogisticRegressionCV", run
+
+    def miniboone(n_rows, n_columns):
+        return load_arrays(folder, "binary/miniboone_110k")
+
+    yield from (tuned('radius="cv"', shape) for shape in (SMALL, LARGE))
+    yield tuned('radius="cv", uncorrelated', (8000, 40), problems.uncorrelated)
+    yield tuned("AutoClassifier", (150, 57), name="AutoClassifier")
+    for work, shape, options in [
+        ("100 categories", (3000, 5), {"n_categories": 100}),
+        ("500 categories", (3000, 5), {"n_categories": 500}),
+        ("1,000 categories", (3000, 5), {"n_categories": 1000}),
+        ("200 classes", (2000, 10), {"n_classes": 200}),
+        ("10 classes and 500 categories", (3000, 5), {"n_classes": 10, "n_categories": 500}),
+    ]:
+        make = partial(problems.uncorrelated, **options)
+        yield tuned(f"AutoClassifier, {work}", shape, make, name="AutoClassifier")
+    for shape in [(4000, 300), (1_000_000, 50)]:
+        yield tuned("Doubly robust", shape, adapter="steadfit:doubly_robust")
+    if folder is not None:
+        yield tuned("Doubly robust, MiniBooNE", (108_000, 50), miniboone, "steadfit:doubly_robust")
+    for table in ("breast cancer", "digits"):
+        yield f"GMLVQ, {table}", "sklvq", partial(_gmlvq, table)
+
+
+def _others():
     for name, rival in [("PairMetric", "MMC_Supervised"), ("TripletMetric", "LMNN")]:
         for table in ("breast cancer", "digits"):
-            title = f"metric-learn {rival.split('_')[0]}"
-            add(f"{name}, {table}", title, 30, _against_metric_learn, name, rival, table)
-        add(f"{name}, breast cancer", "CVXPY", 30, _metric_against_cvxpy, name)
-    for table in ("breast cancer", "digits"):
-        add(f"GMLVQ, {table}", "sklvq", 20, _gmlvq, table)
-    load = partial(problems.synthetic, 150, 57)
-    add(
-        "AutoClassifier, 150 × 57",
-        tuned,
-        1 / 10,
-        _against_tuned_ridge,
-        "steadfit:estimator",
-        load,
-        name="AutoClassifier",
-    )
-    loads = {"1,000,000 × 50": partial(problems.synthetic, 1_000_000, 50)}
-    if folder is not None:
-        loads["MiniBooNE, 110,619 × 50"] = partial(load_arrays, folder, "binary/miniboone_110k")
-    for table, load in loads.items():
-        add(
-            f"Doubly robust, {table}",
-            tuned,
-            1 / 3,
-            _against_tuned_ridge,
-            "steadfit:doubly_robust",
-            load,
-        )
-    add("Wide, 200 × 10,000, diagonal metric", "", None, _wide, "steadfit:linear", loss="logistic")
-    add("Wide, 200 × 10,000, learned metric", "", None, _wide, "steadfit:doubly_robust")
-    add(
-        "Wide, 200 × 10,000, norm=inf, one radius",
-        "",
-        None,
-        _wide,
-        "steadfit:linear",
-        loss="logistic",
-        norm=np.inf,
-        radius=0.05,
-    )
-    return found
+            run = partial(_against_metric_learn, name, rival, table)
+            yield f"{name}, {table}", f"metric-learn {rival.split('_')[0]}", run
+    for shape in (SMALL, LARGE):
+        yield _sized("Logistic, order 2", shape), "our order 1", partial(_order_two, shape)
+    for work, adapter, options in [
+        ("diagonal metric", "tuned", {}),
+        ("learned metric", "doubly_robust", {}),
+        ("norm=inf, one radius", "tuned", {"norm": np.inf, "radius": 0.05}),
+    ]:
+        run = partial(_alone, f"steadfit:{adapter}", (200, 10_000), **options)
+        yield f"Wide, 200 × 10,000, {work}", "", run
 
 
 def growth_races() -> list[Race]:
     """Ours alone, as rows and then columns multiply."""
-
-    def run(adapter, options, shape, threads):
-        X, _, y = problems.synthetic(*shape)
-        return Outcome(measure(adapter, threads, {"X": X, "y": y, **options}))
-
     fits = {
         "logistic": ("steadfit:linear", {"loss": "logistic", "radius": RADIUS}),
         "hinge": ("steadfit:linear", {"loss": "hinge", "radius": RADIUS}),
@@ -223,7 +221,12 @@ def growth_races() -> list[Race]:
         (4000, d) for d in (3, 10, 100, 300)
     ]
     return [
-        Race(f"growth|{name}|{shape[0]}|{shape[1]}", "", None, partial(run, *fit, shape))
-        for name, fit in fits.items()
+        Race(
+            f"growth|{name}|{shape[0]}|{shape[1]}",
+            "",
+            "growth",
+            partial(_alone, adapter, shape, **options),
+        )
+        for name, (adapter, options) in fits.items()
         for shape in shapes
     ]

@@ -1,8 +1,11 @@
 """scikit-learn's logistic regression, in the same environment as steadfit."""
 
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+
+from benchmarks.speed.problems import held_out_loss
 
 
 def ridge(X, y, **options):
@@ -10,6 +13,8 @@ def ridge(X, y, **options):
     return lambda: (model.fit(X, y).coef_.ravel(), model.intercept_)
 
 
-def tuned_ridge(X, y):
-    model = make_pipeline(StandardScaler(), LogisticRegressionCV(scoring="neg_log_loss"))
-    return lambda: model.fit(X, y).score(X, y)
+def tuned_ridge(X, y, test, numbers):
+    """The first `numbers` columns are standardised, and the one-hot ones are left as 0 and 1."""
+    scaler = make_column_transformer((StandardScaler(), slice(numbers)), remainder="passthrough")
+    model = make_pipeline(scaler, LogisticRegressionCV(scoring="neg_log_loss"))
+    return lambda: held_out_loss(model.fit(X, y), *test)

@@ -1,6 +1,7 @@
 """steadfit's own fits."""
 
 import steadfit
+from benchmarks.speed.problems import held_out_loss
 
 
 def linear(X, y, loss, **options):
@@ -9,10 +10,13 @@ def linear(X, y, loss, **options):
     return lambda: (model.fit(X, y).coef_.ravel(), model.intercept_)
 
 
-def doubly_robust(X, y, learner="PairMetric", **options):
-    metric = getattr(steadfit, learner)(alpha=0.9)
-    model = steadfit.WassersteinClassifier(metric=metric, **options)
-    return lambda: model.fit(X, y).score(X, y)
+def tuned(X, y, test=None, name="WassersteinClassifier", **options):
+    model = getattr(steadfit, name)(**options)
+    return lambda: held_out_loss(model.fit(X, y), *(test or (X, y)))
+
+
+def doubly_robust(X, y, test=None):
+    return tuned(X, y, test, metric=steadfit.PairMetric(alpha=0.9))
 
 
 def estimator(name, X, y, test=None, **options):

@@ -21,7 +21,7 @@ def worth_factoring(X: Array) -> bool:
     if X.shape[1] < _FEWEST_COLUMNS or X.size < _FEWEST_CELLS:
         return False
     some = X[:: max(len(X) // 200, 1)]
-    return np.count_nonzero(some) <= _FULLEST * some.size
+    return bool(np.count_nonzero(some) <= _FULLEST * some.size)
 
 
 @dataclass(frozen=True, eq=False)
