@@ -107,4 +107,6 @@ def test_the_straight_tail_of_a_path_is_as_good_as_solving(smallest_column, monk
 
     with_short_cut = objectives()
     monkeypatch.setattr("steadfit.robust.radius._is_straight", lambda *_: False)
-    assert 0 < np.abs(with_short_cut / objectives() - 1).max() < 1e-6
+    excess = with_short_cut / objectives() - 1
+    assert excess.any()
+    assert excess.max() < 1e-6

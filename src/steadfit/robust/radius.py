@@ -1,5 +1,6 @@
 """Where radii come from: a grid fitted to the data, a path along it, and the profile rule."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -18,7 +19,7 @@ N_RADII = 20
 _N_DRAWS = 4000
 # A last Newton step squares the error of a smooth problem; the bias of a rounded kink stays.
 _SMOOTH_PATH_TOL, _ROUNDED_PATH_TOL = 5e-4, 1e-4
-_STRAIGHT = 2e-3  # as a share of the coefficients' length
+_STRAIGHT = 0.01  # as a share of the coefficients' length
 
 
 def critical_radius(design: Design, loss: RowLoss) -> float:
@@ -67,27 +68,26 @@ def _straight_tail(
 ) -> list[Solution]:
     """The solutions after these two, if the one at the last radius is still in line with them.
 
-    Once the penalty is barely felt, the solution is linear in the radius.
+    Once the penalty is barely felt, the solution is nearly linear in the radius.
     """
     ends = radii[[0, 1, -1]]
-    last = solve_at(radii[-1], start=_in_line(ends, first, second))
-    if not _is_straight(ends, [first, second, last], 5 * _STRAIGHT):
-        return []
-    return [_in_line(np.array([radii[1], radii[-1], at]), second, last) for at in radii[2:]]
+    three = [first, second, solve_at(radii[-1], start=_through(ends[:2], [first, second], ends[2]))]
+    return [_through(ends, three, at) for at in radii[2:]] if _is_straight(ends, three) else []
 
 
-def _in_line(radii: Array, first: Solution, second: Solution) -> Solution:
-    """The point at the third radius, on the line through the solutions at the first two."""
-    beyond = (radii[2] - radii[1]) / (radii[1] - radii[0])
-    coefficients = second.coefficients + beyond * (second.coefficients - first.coefficients)
-    extra = second.extra + beyond * (second.extra - first.extra)
-    return replace(second, coefficients=coefficients, extra=extra)
+def _through(radii: Array, solutions: list[Solution], radius: float) -> Solution:
+    """The point at `radius` on the line, or the parabola, through the solutions at `radii`."""
+    shares = [math.prod((radius - r) / (own - r) for r in radii if r != own) for own in radii]
+    parts = list(zip(shares, solutions, strict=True))
+    coefficients = sum(share * each.coefficients for share, each in parts)
+    extra = sum(share * each.extra for share, each in parts)
+    return replace(solutions[-1], coefficients=coefficients, extra=extra)
 
 
-def _is_straight(radii: Array, three: list[Solution], share: float = _STRAIGHT) -> bool:
+def _is_straight(radii: Array, three: list[Solution]) -> bool:
     found = three[2].coefficients[:-1]
-    miss = _in_line(radii, three[0], three[1]).coefficients[:-1] - found
-    return bool(np.vdot(miss, miss) <= share**2 * np.vdot(found, found))
+    miss = _through(radii[:2], three[:2], radii[2]).coefficients[:-1] - found
+    return bool(np.vdot(miss, miss) <= _STRAIGHT**2 * np.vdot(found, found))
 
 
 def _extrapolated(first: Solution, second: Solution, third: Solution, loss: RowLoss) -> Solution:
