@@ -36,10 +36,6 @@ def number(value: float, digits: int = 3) -> str:
     return "–" if np.isnan(value) else f"{value:.{digits}f}"
 
 
-def verdict(met: bool) -> str:
-    return "**Met**" if met else "**Missed**"
-
-
 def means_table(
     results: pd.DataFrame,
     measure: str,

@@ -15,7 +15,7 @@ from steadfit.robust.adversary import LossAdversary, Moves
 from steadfit.robust.bounds import lengths
 from steadfit.robust.losses.base import RowLoss
 from steadfit.robust.losses.cumulative import CumulativeLogit
-from steadfit.robust.losses.margin import margin_loss
+from steadfit.robust.losses.margin import MARGIN_LOSSES, margin_loss
 from steadfit.robust.losses.residual import residual_loss
 from steadfit.robust.losses.softmax import Softmax
 from steadfit.robust.mistakes import Boundaries, ErrorAdversary
@@ -142,7 +142,7 @@ def _check_combination(view: LinearView, cost: GroundCost, loss: str) -> None:
     if view.classes is None:
         checks.check_choice("loss", loss, LOSSES)
     elif binary:
-        checks.check_choice("loss", loss, ("logistic", "hinge"))
+        checks.check_choice("loss", loss, list(MARGIN_LOSSES))
     else:
         own = "logistic" if view.thresholds is None else "ordinal"
         if loss not in {own, view.loss}:

@@ -16,7 +16,7 @@ from steadfit.models.linear import CONFIDENCE, WassersteinModel
 from steadfit.models.training import LinearFit
 from steadfit.numerics.arrays import Array
 from steadfit.robust.losses.base import RowLoss
-from steadfit.robust.losses.margin import margin_loss
+from steadfit.robust.losses.margin import MARGIN_LOSSES, margin_loss
 from steadfit.robust.losses.softmax import Softmax
 from steadfit.validation import checks
 from steadfit.validation.fields import Fields
@@ -170,15 +170,15 @@ class WassersteinClassifier(ClassifierMixin, WassersteinModel):
         return tags
 
     def _binary_only_because(self) -> str | None:
-        if self.loss == "hinge":
-            return "loss='hinge'"
+        if self.loss != "logistic":
+            return f"loss={self.loss!r}"
         if self.order == 2:
             return "order=2"
         return None if self.label_cost == np.inf else "a finite label_cost"
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        checks.check_choice("loss", self.loss, ("logistic", "hinge"))
+        checks.check_choice("loss", self.loss, list(MARGIN_LOSSES))
         checks.check_choice("order", self.order, (1, 2))
         if checks.check_number("label_cost", self.label_cost, above=0, infinite=True) < np.inf:
             if self.order == 2:

@@ -3,9 +3,11 @@
 import copy
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from steadfit.errors import InputError
 from steadfit.numerics.arrays import Array
 from steadfit.robust.losses.base import Budget, Expansion, RowLoss
 from steadfit.robust.losses.logistic_shift import lesser_share
@@ -256,12 +258,23 @@ class HingeOrderTwo(_SquaredCost, Hinge):
         )
 
 
+# Each loss as it is at order 1, then its variants for the other budgets.
+MARGIN_LOSSES: dict[str, list[Any]] = {
+    "logistic": [Logistic, LogisticWithFlips, LogisticOrderTwo],
+    "hinge": [Hinge, HingeWithFlips, HingeOrderTwo],
+}
+
+
 def margin_loss(
     name: str, signs: Array, weights: Array, order: int = 1, label_cost: float = np.inf
 ) -> MarginLoss:
-    logistic = name == "logistic"
+    budget, option, more = Budget.LINEAR, "order=1", []
     if order == 2:
-        return (LogisticOrderTwo if logistic else HingeOrderTwo)(signs, weights)
-    if np.isfinite(label_cost):
-        return (LogisticWithFlips if logistic else HingeWithFlips)(signs, weights, label_cost)
-    return (Logistic if logistic else Hinge)(signs, weights)
+        budget, option = Budget.SQUARED, "order=2"
+    elif np.isfinite(label_cost):
+        budget, option, more = Budget.PRICED, "a finite label_cost", [label_cost]
+    for kind in MARGIN_LOSSES[name]:
+        if kind.budget is budget:
+            loss: MarginLoss = kind(signs, weights, *more)
+            return loss
+    raise InputError(f"loss={name!r} has no exact solver with {option}.")
