@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import io
-import warnings
 import zipfile
 from decimal import Decimal
 
@@ -16,7 +15,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from steadfit import InputError, SteadfitWarning, TableError, read_table
+from steadfit import InputError, TableError
 from steadfit.tables import limits
 
 CLEAN = pd.DataFrame(
@@ -60,21 +59,6 @@ def zipped(name, text):
 
 ROWS = [list(CLEAN), *CLEAN.astype(object).where(CLEAN.notna(), None).to_numpy().tolist()]
 EUROPEAN = str.maketrans(",.", ".,")
-
-
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    path = tmp_path_factory.mktemp("tables") / "table"
-
-    def read(content, **options):
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        with warnings.catch_warnings(record=True) as notes:
-            warnings.simplefilter("always", SteadfitWarning)
-            frame = read_table(path, **options)
-        read.notes = " ".join(str(note.message) for note in notes)
-        return frame
-
-    return read
 
 
 SILENT = {

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise, zip_longest
 
 from steadfit.errors import TableError
 from steadfit.tables.grid import Grid
@@ -205,13 +205,11 @@ def _continues_names(sample: Sample, index: int) -> bool:
 
 def _told_apart(upper: list[str], lower: list[str]) -> list[str]:
     """A name that occurs twice is joined to the one that spans it: 'Before sbp', 'After sbp'."""
-    padded: list[str] = upper + [""] * len(lower)
-    spans = accumulate(padded, lambda last, cell: cell or last)
-    counts = Counter(lower)
-    return [
-        f"{span} {name}".strip() if name and counts[name] > 1 else name
-        for span, name in zip(spans, [*lower, *[""] * (len(upper) - len(lower))], strict=False)
-    ]
+    counts, names, span = Counter(lower), [], ""
+    for above, name in zip_longest(upper, lower, fillvalue=""):
+        span = above or span
+        names.append(f"{span} {name}".strip() if name and counts[name] > 1 else name)
+    return names
 
 
 def _why_skip(
@@ -227,12 +225,13 @@ def _why_skip(
         return "which describes a survey's columns"
     if _gives_units(sample, index):
         return "which gives units"
+    if sample.numeric and set(row) <= {"", "-"} and sample.is_new(index):
+        return "which holds only dashes"
     if expected:
-        is_known = set(_filled(row)) <= expected.top_cells and not set(row) <= sample.marks
-        is_alone = len(_filled(row)) == 1 and len(sample.used) == 1
-        return "as in the training file" if is_known and not is_alone else None
-    if sample.numeric and set(row) <= {"", "-"}:
-        return "which gives units"
+        cells = set(_filled(row))
+        is_known = cells <= expected.top_cells and not any(map(is_value, cells))
+        is_new = not cells <= {*sample.rows[index - depth], *sample.marks}
+        return "as in the training file" if is_known and is_new else None
     return "which holds a survey's questions" if _asks_questions(sample, index) else None
 
 

@@ -113,7 +113,7 @@ def _shared_suffix(parts: list[tuple[str, str] | None], rows: Array) -> str:
     for key, count in cells.most_common(1):
         bare, suffix = numbers[key][0]
         is_apart = suffix.startswith(" ") or not bare.isdecimal()
-        enough = len(numbers[key]) > (len(cells) > 1 if is_apart else FEW_NUMBERS)
+        enough = len(numbers[key]) > (1 if is_apart else FEW_NUMBERS)
         if enough and count >= _SHARED_SUFFIX * cells.total():
             return suffix
     return ""

@@ -3,6 +3,8 @@
 from collections import Counter
 from functools import lru_cache
 
+import numpy as np
+
 from steadfit.tables.dates import date_fields
 from steadfit.tables.grid import Grid
 from steadfit.tables.numbers import split_unit
@@ -20,7 +22,11 @@ class Sample:
         count = min(len(grid), _SAMPLE_ROWS, max(12, _SAMPLE_CELLS // self.width))
         self.rows = [self.padded(grid.row(index)) for index in range(count)]
         self.marks = MISSING_AMONG_NUMBERS | {mark.split("=")[-1] for mark in missing} | {*missing}
-        later = list(zip(*self.rows[count // 2 :], strict=True))
+        # A few rows that stand apart at the end may be notes.
+        gaps = np.flatnonzero(np.diff(grid.row_numbers[:count]) > 1) + 1
+        end = min((int(gap) for gap in gaps if gap >= max(5, 2 * (count - gap))), default=count)
+        self._later = self.rows[end // 2 : end]
+        later = list(zip(*self._later, strict=True))
         self.used = [index for index, cells in enumerate(later) if any(cells)]
         forms = {index: self._usual_form(later[index]) for index in self.used}
         self._forms = {index: form for index, form in forms.items() if form is not None}
@@ -49,7 +55,7 @@ class Sample:
 
     def is_full(self, index: int) -> bool:
         # A saved index has no name, and a stray note may stand beside the table.
-        row, later = self.rows[index], self.rows[len(self.rows) // 2 :]
+        row, later = self.rows[index], self._later
         gaps = [column for column in self.used[1:] if not row[column]]
         return not any(2 * sum(bool(cells[gap]) for cells in later) > len(later) for gap in gaps)
 

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -77,16 +76,25 @@ def _labelled(
 
 
 def _read_stata(file: BinaryIO) -> Contents:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.CategoricalConversionWarning)
-        codes = pd.read_stata(file, convert_categoricals=False)
+    with pd.read_stata(file, iterator=True, convert_categoricals=False) as reader:
+        codes, label_sets = reader.read(), reader.value_labels()
+
+    def labels_of(names: list[str]) -> dict[str, dict[Any, str]]:
+        """pandas tells which column has which labels only by applying them."""
         file.seek(0)
-        worded = pd.read_stata(file)
-    labels = {}
-    for name, words in worded.select_dtypes("category").items():
-        pairs = dict(zip(codes[name], words, strict=True))
-        labels[name] = {code: word for code, word in pairs.items() if isinstance(word, str)}
-    return codes, labels, set()
+        try:
+            worded = pd.read_stata(file, columns=names).select_dtypes("category")
+        except ValueError:  # it will not if two codes share a label, so find that column
+            if half := len(names) // 2:
+                return labels_of(names[:half]) | labels_of(names[half:])
+            return {names[0]: label_sets.get(names[0], {})}
+        pairs = {name: dict(zip(codes[name], worded[name], strict=True)) for name in worded}
+        return {
+            name: {code: word for code, word in each.items() if isinstance(word, str)}
+            for name, each in pairs.items()
+        }
+
+    return codes, labels_of(list(codes)) if label_sets else {}, set()
 
 
 def _read_sas(file: BinaryIO) -> Contents:
