@@ -8,6 +8,9 @@ from sklearn.model_selection import GroupKFold, StratifiedKFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from steadfit import TablePreparation
+
+PREPARED = "Prepared ridge"
 _SMALLEST_PROBABILITY = 1e-15
 
 
@@ -36,6 +39,11 @@ def tuned_logistic(cv: object | Sequence, penalty: str = "ridge") -> Pipeline:
     }[penalty]
     model = LogisticRegressionCV(cv=cv, scoring=negative_log_loss, random_state=0, **options)
     return make_pipeline(StandardScaler(), model)
+
+
+def prepared_ridge(cv: object | Sequence) -> Pipeline:
+    """Tuned ridge behind the column preparation of the Auto models."""
+    return make_pipeline(TablePreparation(), tuned_logistic(cv))
 
 
 def probability_scores(

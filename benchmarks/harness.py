@@ -18,7 +18,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
 from benchmarks import store
-from benchmarks.pages import DOCS, write_regions
+from benchmarks.pages import DETAILS, DOCS, write_regions
 
 Cell = tuple[str, str, int]
 
@@ -32,7 +32,8 @@ class Study:
 
     `measure(folder, table, method, split)` returns named numbers and depends on its arguments
     alone. `render(results)` gets a row a cell, with the columns table, method, split, seconds
-    and those numbers, and returns Markdown by the name of its region in `page`.
+    and those numbers, and returns Markdown by the name of its region in `page`. `details` does
+    the same for the full tables, which are in benchmarks/RESULTS.md.
     """
 
     name: str
@@ -43,6 +44,7 @@ class Study:
     render: Callable[[pd.DataFrame], Mapping[str, str]]
     applies: Callable[[str, str], bool] = lambda table, method: True
     page: Path = DOCS / "benchmarks.md"
+    details: Callable[[pd.DataFrame], Mapping[str, str]] = lambda results: {}
 
     def cells(self, tables: Sequence[str], methods: Sequence[str], n_splits: int) -> list[Cell]:
         """Split by split, so that a run cut short has treated every method alike."""
@@ -95,6 +97,7 @@ def main(study: Study, argv: Sequence[str] | None = None) -> None:
     results = results[results.table.isin(study.tables) & results.method.isin(study.methods)]
     if options.results == store.RESULTS and len(results):
         write_regions(study.page, study.render(results))
+        write_regions(DETAILS, study.details(results))
     if n_failed:
         sys.exit(f"{n_failed} cells failed and were not saved; run again to retry them.")
 

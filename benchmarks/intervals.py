@@ -3,7 +3,7 @@
 They measure the noise from drawing splits of one table, not from drawing the table.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -68,6 +68,15 @@ def changes_by_table(
         for table, pair in pairs.items()
         if len(pair) > 1
     }
+
+
+def shared_splits(results: pd.DataFrame, measure: str, tables: Iterable[str], *methods: str) -> int:
+    return min(len(by_split(results, table, measure, *methods)) for table in tables)
+
+
+def count_clear(changes: Collection[Interval]) -> tuple[int, int]:
+    """How many intervals lie wholly below 0, and how many wholly above."""
+    return sum(c.high < 0 for c in changes), sum(c.low > 0 for c in changes)
 
 
 def geometric_mean_change(changes: dict[str, Interval]) -> float:

@@ -10,10 +10,11 @@ from sklearn.preprocessing import StandardScaler
 
 import steadfit
 from benchmarks import rivals
+from benchmarks.baselines import PREPARED, prepared_ridge, stratified_folds
 from benchmarks.harness import Study, main
-from benchmarks.intervals import complete_means, paired_difference
+from benchmarks.intervals import complete_means
 from benchmarks.neighbors_rivals import RIVALS
-from benchmarks.pages import markdown_table, means_table, verdict
+from benchmarks.pages import markdown_table, means_table
 from benchmarks.tables import generator, load_arrays, load_frame, random_split
 
 BUNDLED = ["iris", "wine", "breast_cancer", "digits"]
@@ -28,10 +29,11 @@ FILES = {
     "mfeat zer": "privileged/mfeat",
 }
 TABLES = [*BUNDLED, *FILES]
-EUCLIDEAN, LMNN = "Euclidean", "metric-learn LMNN"
+EUCLIDEAN = "Euclidean"
 OURS = ["PairMetric", "TripletMetric", "ITML"]
-METHODS = [EUCLIDEAN, *OURS, *RIVALS]
+METHODS = [EUCLIDEAN, *OURS, *RIVALS, PREPARED]
 MMC, MMC_TABLES = "metric-learn MMC", ["iris", "wine", "banknote", "magic", "stocks"]
+_EVERYWHERE = [method for method in METHODS if method != MMC]
 _N_TRAIN, _N_TEST = 120, 2000
 
 
@@ -48,6 +50,9 @@ def measure(folder: Path, table: str, method: str, split: int) -> dict[str, floa
     X, y = load(folder, table)
     n_train = min(_N_TRAIN, len(y) // 2)
     train, test = random_split(y, n_train, generator(table, split), _N_TEST, least_per_class=4)
+    if method == PREPARED:
+        ridge = prepared_ridge(stratified_folds(y[train])).fit(X[train], y[train])
+        return {"accuracy": float(np.mean(ridge.predict(X[test]) == y[test]))}
     X = StandardScaler().fit(X[train]).transform(X)
     if method in OURS:
         X = getattr(steadfit, method)().fit(X[train], y[train]).transform(X)
@@ -57,28 +62,17 @@ def measure(folder: Path, table: str, method: str, split: int) -> dict[str, floa
 
 
 def render(results: pd.DataFrame) -> dict[str, str]:
-    everywhere = [method for method in METHODS if method != MMC]
-    points = 100 * complete_means(results, "accuracy", TABLES, everywhere).dropna()
-    gains = points.sub(points[EUCLIDEAN], axis=0).drop(columns=EUCLIDEAN)
-    # Our learners are quick, so they may have finished more splits than the rivals.
-    ours = 100 * complete_means(results, "accuracy", TABLES, [EUCLIDEAN, *OURS])
-    summary = markdown_table(
-        ["Points ahead of Euclidean", *gains.columns],
-        [
-            ["Mean over tables", *(f"{gain:+.1f}" for gain in gains.mean())],
-            ["Worst table", *(f"{gain:+.1f}" for gain in gains.min())],
-        ],
-    )
-    targets, splits = [], ours.attrs["splits"].values()
-    for method in OURS[:2] if LMNN in points else []:
-        margins = ours[method] - ours[EUCLIDEAN]
-        worst, lead = margins.min(), paired_difference(points[method], points[LMNN])
-        targets += [
-            f"- {verdict(worst >= -1)}: `{method}` is never more than 1 point behind Euclidean "
-            f"({worst:+.1f} at worst, on {margins.idxmin()}, over {min(splits)} splits).",
-            f"- {verdict(lead.mean >= 0)}: `{method}` is on average level with LMNN or ahead "
-            f"({lead:+.1f} points, interval over tables).",
-        ]
+    means = complete_means(results, "accuracy", TABLES, _EVERYWHERE)
+    gains = 100 * means.sub(means[EUCLIDEAN], axis=0).drop(columns=EUCLIDEAN)
+    rows = [
+        [f"Mean of {len(TABLES)} tables", *(f"{gain:+.1f}" for gain in gains.mean())],
+        ["Worst table", *(f"{gain:+.1f}" for gain in gains.min())],
+    ]
+    title = f"Points of accuracy over Euclidean, {min(means.attrs['splits'].values())} splits"
+    return {"neighbors": markdown_table([title, *gains.columns], rows)}
+
+
+def details(results: pd.DataFrame) -> dict[str, str]:
     protocol = (
         f"3-NN accuracy on standardised columns, from {_N_TRAIN} training rows (half of iris and "
         f"wine) and up to {_N_TEST:,} test rows. Every learner has its defaults. All tables "
@@ -86,11 +80,9 @@ def render(results: pd.DataFrame) -> dict[str, str]:
     )
     parts = [
         protocol,
-        means_table(results, "accuracy", TABLES, everywhere, higher_is_better=True),
-        summary,
-        "The slow rivals limit those tables to a few splits. The comparison with Euclidean needs "
-        "no rival, so its verdict uses every split that was run.",
-        "\n".join(targets),
+        means_table(results, "accuracy", TABLES, _EVERYWHERE, higher_is_better=True),
+        "The slow rivals limit that table to a few splits. Without them:",
+        means_table(results, "accuracy", TABLES, [EUCLIDEAN, *OURS], higher_is_better=True),
         "MMC can take minutes a fit on wider tables, so it runs on those of up to 13 columns.",
         means_table(results, "accuracy", MMC_TABLES, [*OURS, MMC], higher_is_better=True),
     ]
@@ -101,7 +93,7 @@ def applies(table: str, method: str) -> bool:
     return method != MMC or table in MMC_TABLES
 
 
-STUDY = Study("neighbors", TABLES, METHODS, 20, measure, render, applies)
+STUDY = Study("neighbors", TABLES, METHODS, 20, measure, render, applies, details=details)
 
 if __name__ == "__main__":
     main(STUDY)

@@ -7,10 +7,11 @@ import pandas as pd
 
 import steadfit
 from benchmarks import rivals
+from benchmarks.baselines import PREPARED
 from benchmarks.harness import Study, main
 from benchmarks.intervals import changes_by_table, complete_means
 from benchmarks.ordinal_rivals import RIVALS, median_class, tuned_predictions
-from benchmarks.pages import interval_plot, markdown_table, means_table, verdict
+from benchmarks.pages import comparison, interval_plot, markdown_table, means_table
 from benchmarks.tables import generator, load_arrays, random_split
 
 TABLES = [
@@ -18,16 +19,24 @@ TABLES = [
     *["machine_cpu", "pyrimidines", "stocks", "swd", "wine_quality_red", "wine_quality_white"],
 ]
 AUTO, NEIGHBORS = "AutoOrdinalClassifier", "Euclidean neighbours"
-LINEAR = [AUTO, "WassersteinOrdinalClassifier", *(name for name in RIVALS if "kernel" not in name)]
-METHODS = [*LINEAR, *(name for name in RIVALS if "kernel" in name), "OrdinalGMLVQ", NEIGHBORS]
+FLEXIBLE = f"{AUTO}, flexible"
+# Rivals that are given the column preparation of the Auto models.
+PREPARED_RIVALS = {PREPARED: "mord all-threshold", "Prepared kernel SVOR": "skordinal kernel SVOR"}
+_KERNELS = [name for name in [*PREPARED_RIVALS, *RIVALS] if "kernel" in name]
+LINEAR = [AUTO, "WassersteinOrdinalClassifier", PREPARED, *(m for m in RIVALS if m not in _KERNELS)]
+METHODS = [*LINEAR, FLEXIBLE, *_KERNELS, "OrdinalGMLVQ", NEIGHBORS]
 
 
 def predict(method: str, X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> np.ndarray:
+    if method in PREPARED_RIVALS:
+        prepare = steadfit.TablePreparation().fit(X).transform
+        return predict(PREPARED_RIVALS[method], prepare(X), y, prepare(X_test))
     if method in RIVALS:
         return rivals.call("benchmarks.ordinal_rivals:predict", method, X, y, X_test)
     if method == NEIGHBORS:
         return tuned_predictions(_neighbors, {"n_neighbors": [1, 3, 5, 9, 15, 25]}, X, y, X_test)
-    model = getattr(steadfit, method)().fit(X, y)
+    name, options = (AUTO, {"shape": "flexible"}) if method == FLEXIBLE else (method, {})
+    model = getattr(steadfit, name)(**options).fit(X, y)
     if method == "OrdinalGMLVQ":
         return model.predict(X_test)
     return median_class(model.predict_proba(X_test), model.classes_)
@@ -50,6 +59,21 @@ def measure(folder: Path, table: str, method: str, split: int) -> dict[str, floa
 
 
 def render(results: pd.DataFrame) -> dict[str, str]:
+    places = complete_means(results, "rank_error", TABLES, METHODS).rank(axis=1).mean()
+    linear, flexible = (
+        comparison(results, "rank_error", *pair, TABLES)
+        for pair in zip((AUTO, FLEXIBLE), PREPARED_RIVALS, strict=True)
+    )
+    best = ", ".join(f"{method} ({place:.1f})" for method, place in places.nsmallest(4).items())
+    summary = (
+        f"- `{AUTO}` against prepared ridge: {linear}.\n"
+        f'- With `shape="flexible"`, against prepared kernel SVOR: {flexible}.\n'
+        f"- The best mean places among {len(places)} methods: {best}."
+    )
+    return {"ordinal": summary}
+
+
+def details(results: pd.DataFrame) -> dict[str, str]:
     regions = {"ordinal-errors": means_table(results, "rank_error", TABLES, METHODS)}
     if not set(METHODS) <= set(results.method):
         return regions
@@ -62,22 +86,16 @@ def render(results: pd.DataFrame) -> dict[str, str]:
     rows = [[m, *(f"{c[m]:.2f}" if m in c else "–" for c in columns)] for m in METHODS]
     header = ["Mean place", "Rank error, linear only", "Rank error", "Macro error", "Error rate"]
     regions["ordinal-places"] = markdown_table(header, rows)
-    runner_up = among_linear.drop(AUTO).idxmin()
-    regions["ordinal-targets"] = (
-        f"- {verdict(among_linear[AUTO] < among_linear[runner_up])}: `{AUTO}` has the best mean "
-        f"place in rank error among the linear models. It has {among_linear[AUTO]:.2f}; the best "
-        f"other is {runner_up}, with {among_linear[runner_up]:.2f}."
-    )
     series = {
         f"against {rival}": changes_by_table(results, "rank_error", AUTO, rival, TABLES)
-        for rival in ("mord all-threshold", "skordinal kernel SVOR")
+        for rival in PREPARED_RIVALS
     }
     label = f"{AUTO}'s rank error (%); left is better"
     regions["ordinal-plot"] = interval_plot("ordinal", series, label)
     return regions
 
 
-STUDY = Study("ordinal", TABLES, METHODS, 10, measure, render)
+STUDY = Study("ordinal", TABLES, METHODS, 10, measure, render, details=details)
 
 if __name__ == "__main__":
     main(STUDY)

@@ -8,9 +8,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from benchmarks.intervals import Interval, complete_means
+from benchmarks.intervals import (
+    Interval,
+    changes_by_table,
+    complete_means,
+    count_clear,
+    geometric_mean_change,
+    shared_splits,
+)
+from benchmarks.store import RESULTS
 
 DOCS = Path(__file__).parents[1] / "docs"
+DETAILS = Path(__file__).parent / "RESULTS.md"
 
 
 def write_regions(page: Path, regions: Mapping[str, str]) -> None:
@@ -21,7 +30,7 @@ def write_regions(page: Path, regions: Mapping[str, str]) -> None:
     text = page.read_text(encoding="utf-8") if page.exists() else ""
     for name, body in regions.items():
         begin, end = f"<!-- begin {name} -->", f"<!-- end {name} -->"
-        block = f"{begin}\n\n{body.strip()}\n\n{end}"
+        block = f"{begin}\n{body.strip()}\n{end}"
         found = re.search(f"{re.escape(begin)}.*?{re.escape(end)}", text, flags=re.DOTALL)
         text = text.replace(found[0], block) if found else f"{text}\n{block}\n"
     page.write_text(text, encoding="utf-8")
@@ -34,6 +43,21 @@ def markdown_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -
 
 def number(value: float, digits: int = 3) -> str:
     return "–" if np.isnan(value) else f"{value:.{digits}f}"
+
+
+def comparison(
+    results: pd.DataFrame, measure: str, ours: str, theirs: str, tables: Iterable[str]
+) -> str:
+    """The overall change from `theirs` to `ours` in words, with the evidence for it."""
+    changes = changes_by_table(results, measure, ours, theirs, tables)
+    if not changes:
+        return "not measured yet"
+    lower, higher = count_clear(changes.values())
+    n_splits = shared_splits(results, measure, changes, ours, theirs)
+    return (
+        f"**{geometric_mean_change(changes):+.1%}** (clearly lower on {lower} of {len(changes)} "
+        f"tables and higher on {higher}; {n_splits} splits)"
+    )
 
 
 def means_table(
@@ -65,8 +89,7 @@ def change_table(comparisons: Mapping[str, Mapping[str, Interval]]) -> str:
         [
             title,
             *(_change(changes[table]) if table in changes else "–" for table in tables),
-            f"{sum(c.high < 0 for c in changes.values())} / "
-            f"{sum(c.low > 0 for c in changes.values())}",
+            " / ".join(map(str, count_clear(changes.values()))),
         ]
         for title, changes in comparisons.items()
     ]
@@ -101,6 +124,5 @@ def interval_plot(name: str, series: Mapping[str, Mapping[str, Interval]], label
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
-    (DOCS / "images").mkdir(exist_ok=True)
-    figure.savefig(DOCS / "images" / f"{name}.png", dpi=110, metadata={"Software": None})
-    return f"![{label}](images/{name}.png)"
+    figure.savefig(RESULTS / f"{name}.png", dpi=110, metadata={"Software": None})
+    return f"![{label}](results/{name}.png)"

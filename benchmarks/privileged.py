@@ -7,10 +7,17 @@ import pandas as pd
 
 import steadfit
 from benchmarks import teachers
-from benchmarks.baselines import classifier_scores, inner_folds, probability_scores, tuned_logistic
+from benchmarks.baselines import (
+    PREPARED,
+    classifier_scores,
+    inner_folds,
+    prepared_ridge,
+    probability_scores,
+    tuned_logistic,
+)
 from benchmarks.harness import Study, main
-from benchmarks.intervals import changes_by_table, complete_means
-from benchmarks.pages import change_table, interval_plot, means_table, verdict
+from benchmarks.intervals import changes_by_table
+from benchmarks.pages import change_table, comparison, interval_plot, means_table
 from benchmarks.privileged_tables import REAL, SYNTHETIC, draw
 
 TABLES = [*REAL, *SYNTHETIC]
@@ -27,10 +34,11 @@ OURS = {
     "Auto, privileged": ("Auto", "privileged"),
     "Auto, shuffled": ("Auto", "shuffled"),
 }
-METHODS = ["Tuned ridge", *TEACHERS, *OURS]
+METHODS = ["Tuned ridge", PREPARED, *TEACHERS, *OURS]
 _CONTROLS = [
     ("Auto, privileged", "Auto, none"),
     ("Auto, shuffled", "Auto, none"),
+    ("Auto, privileged", PREPARED),
     ("Auto, privileged", "Distillation"),
     ("Auto, privileged", "Imputation"),
     *(
@@ -57,11 +65,24 @@ def measure(folder: Path, table: str, method: str, split: int) -> dict[str, floa
             model = steadfit.WassersteinClassifier(metric=metric, cv=folds)
             model.fit(sample.X, sample.y, **extra)
     else:
-        model = tuned_logistic(folds).fit(sample.X, sample.y)
+        baseline = prepared_ridge if method == PREPARED else tuned_logistic
+        model = baseline(folds).fit(sample.X, sample.y)
     return classifier_scores(model, sample.X_test, sample.y_test)
 
 
 def render(results: pd.DataFrame) -> dict[str, str]:
+    real, shuffled, ridge = (comparison(results, "loss", *pair, REAL) for pair in _CONTROLS[:3])
+    synthetic = comparison(results, "loss", *_CONTROLS[0], SYNTHETIC)
+    summary = (
+        f"- `AutoClassifier` with privileged columns against without, on real tables: {real}.\n"
+        f"- The control, with those columns shuffled: {shuffled}.\n"
+        f"- With privileged columns against prepared ridge without: {ridge}.\n"
+        f"- With against without, on synthetic tables: {synthetic}."
+    )
+    return {"privileged": summary}
+
+
+def details(results: pd.DataFrame) -> dict[str, str]:
     regions = {
         "privileged-loss": means_table(results, "loss", TABLES, METHODS),
         "privileged-accuracy": means_table(
@@ -79,34 +100,10 @@ def render(results: pd.DataFrame) -> dict[str, str]:
     return regions | {
         "privileged-controls": change_table(changes),
         "privileged-plot": interval_plot("privileged", {"real": gain, "shuffled": harm}, label),
-        "privileged-targets": _targets(results, gain, harm),
     }
 
 
-def _targets(results: pd.DataFrame, gain: dict, harm: dict) -> str:
-    lower, clearly = (sum(getattr(gain[t], end) < 0 for t in REAL) for end in ("mean", "high"))
-    lines = [
-        f"- {verdict(2 * lower >= len(REAL))}: privileged columns lower `AutoClassifier`'s loss on "
-        f"at least half of the real tables. The mean is lower on {lower} of {len(REAL)}, and the "
-        f"interval leaves out 0 on {clearly} of those."
-    ]
-    for kind, changes in [("real", gain), ("shuffled", harm)]:
-        worst = max(changes, key=lambda table: changes[table].mean)
-        lines.append(
-            f"- {verdict(changes[worst].mean <= 0.02)}: {kind} privileged columns never cost it "
-            f"more than 2%. The worst table is {worst}, at {changes[worst]:+.1%}."
-        )
-    accuracy = complete_means(results, "accuracy", SYNTHETIC, METHODS)["PrivilegedSubspace"]
-    for table, wanted in [("exact margin", 0.945), ("relevant features", 0.98)]:
-        lines.append(
-            f"- {verdict(accuracy[table] >= wanted)}: with `PrivilegedSubspace` as the cost, "
-            f"accuracy on the {table} experiment is at least {wanted:.1%}. It is "
-            f"{accuracy[table]:.1%}."
-        )
-    return "\n".join(lines)
-
-
-STUDY = Study("privileged", TABLES, METHODS, 10, measure, render)
+STUDY = Study("privileged", TABLES, METHODS, 10, measure, render, details=details)
 
 if __name__ == "__main__":
     main(STUDY)

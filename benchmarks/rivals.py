@@ -27,6 +27,8 @@ _REQUIREMENTS = [
     "sklvq==0.1.2",
     "skordinal==0.2.0",
     "mord==0.7",
+    "catboost",
+    "interpret-core",
     "cvxpy",
     "clarabel",
 ]

@@ -9,10 +9,16 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 
 import steadfit
-from benchmarks.baselines import classifier_scores, inner_folds, tuned_logistic
+from benchmarks.baselines import (
+    PREPARED,
+    classifier_scores,
+    inner_folds,
+    prepared_ridge,
+    tuned_logistic,
+)
 from benchmarks.harness import Study, main
 from benchmarks.intervals import changes_by_table
-from benchmarks.pages import change_table, interval_plot, means_table
+from benchmarks.pages import change_table, comparison, interval_plot, means_table
 from benchmarks.tables import generator, load_arrays, load_frame, one_hot, random_split
 
 SITES = {f"heart, to {site}": site for site in ("cleveland", "hungarian", "switzerland", "va")}
@@ -24,7 +30,7 @@ FLIPS = {
 }
 TABLES = [*SITES, *COLOURS, *FLIPS]
 RIDGE, AUTO = "Tuned ridge", "AutoClassifier"
-METHODS = [RIDGE, "Random forest", "Euclidean DRO", "Label cost 4", "DD-R-DRO", AUTO]
+METHODS = [PREPARED, RIDGE, "Random forest", "Euclidean DRO", "Label cost 4", "DD-R-DRO", AUTO]
 _N_TRAIN = 150
 
 
@@ -50,6 +56,8 @@ def draw(folder: Path, table: str, split: int) -> tuple:
 
 
 def make_model(method: str, folds: list):
+    if method == PREPARED:
+        return prepared_ridge(folds)
     makers = {
         RIDGE: lambda: tuned_logistic(folds),
         "Random forest": lambda: RandomForestClassifier(random_state=0),
@@ -72,7 +80,17 @@ def measure(folder: Path, table: str, method: str, split: int) -> dict[str, floa
 
 
 def render(results: pd.DataFrame) -> dict[str, str]:
-    changes = {m: changes_by_table(results, "loss", m, RIDGE, TABLES) for m in METHODS[1:]}
+    families = {"At a new hospital or on another wine": SITES | COLOURS, "With wrong labels": FLIPS}
+    lines = [
+        f"- {family}, `{AUTO}`: {comparison(results, 'loss', AUTO, PREPARED, tables)}. "
+        f"DD-R-DRO: {comparison(results, 'loss', 'DD-R-DRO', PREPARED, tables)}."
+        for family, tables in families.items()
+    ]
+    return {"shift": "\n".join(lines)}
+
+
+def details(results: pd.DataFrame) -> dict[str, str]:
+    changes = {m: changes_by_table(results, "loss", m, PREPARED, TABLES) for m in METHODS[1:]}
     regions = {
         "shift-loss": means_table(results, "loss", TABLES, METHODS),
         "shift-accuracy": means_table(results, "accuracy", TABLES, METHODS, higher_is_better=True),
@@ -80,12 +98,12 @@ def render(results: pd.DataFrame) -> dict[str, str]:
     }
     if changes[AUTO]:
         series = {method: changes[method] for method in (AUTO, "DD-R-DRO", "Label cost 4")}
-        label = "Test log-loss against tuned ridge (%); left is better"
+        label = "Test log-loss against prepared ridge (%); left is better"
         regions["shift-plot"] = interval_plot("shift", series, label)
     return regions
 
 
-STUDY = Study("shift", TABLES, METHODS, 20, measure, render)
+STUDY = Study("shift", TABLES, METHODS, 20, measure, render, details=details)
 
 if __name__ == "__main__":
     main(STUDY)

@@ -10,16 +10,22 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from benchmarks import table1_paper
-from benchmarks.baselines import classifier_scores, stratified_folds, tuned_logistic
+from benchmarks.baselines import (
+    PREPARED,
+    classifier_scores,
+    prepared_ridge,
+    stratified_folds,
+    tuned_logistic,
+)
 from benchmarks.harness import Study, main
-from benchmarks.intervals import by_split, changes_by_table, geometric_mean_change
-from benchmarks.pages import markdown_table, number, verdict
+from benchmarks.intervals import by_split, changes_by_table, geometric_mean_change, shared_splits
+from benchmarks.pages import comparison, markdown_table, number
 from benchmarks.tables import generator, load_frame, random_split
-from steadfit import AutoClassifier, TablePreparation
+from steadfit import AutoClassifier
 from steadfit.auto.candidates import EUCLIDEAN
 
 N_TRAIN, N_TEST = 60, 5000
-RIDGE, PREPARED, PLAIN, AUTO = "Tuned ridge", "Prepared ridge", "Euclidean only", "AutoClassifier"
+RIDGE, PLAIN, AUTO = "Tuned ridge", "Euclidean only", "AutoClassifier"
 
 _HEART = ["cleveland", "hungarian", "switzerland", "va"]
 _ORDINAL = [
@@ -38,6 +44,7 @@ STEPS = {
     "Preparation": (PREPARED, RIDGE),
     "Radius rule": (PLAIN, PREPARED),
     "Learned metric": (AUTO, PLAIN),
+    "Over prepared ridge": (AUTO, PREPARED),
     "All three": (AUTO, RIDGE),
 }
 
@@ -59,12 +66,13 @@ def two_classes(name: str, target: pd.Series) -> np.ndarray:
 def make_model(method: str, y: np.ndarray):
     if method in (PLAIN, AUTO):
         return EuclideanOnly() if method == PLAIN else AutoClassifier()
+    if method == PREPARED:
+        return prepared_ridge(stratified_folds(y))
     usual_preparation = make_column_transformer(
         (SimpleImputer(strategy="median"), make_column_selector(dtype_include="number")),
         remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
     )
-    preparation = TablePreparation() if method == PREPARED else usual_preparation
-    return make_pipeline(preparation, tuned_logistic(stratified_folds(y)))
+    return make_pipeline(usual_preparation, tuned_logistic(stratified_folds(y)))
 
 
 def measure(folder: Path, table: str, method: str, split: int) -> dict[str, float]:
@@ -77,6 +85,16 @@ def measure(folder: Path, table: str, method: str, split: int) -> dict[str, floa
 
 
 def render(results: pd.DataFrame) -> dict[str, str]:
+    whole, metric = (comparison(results, "loss", AUTO, m, SMALL) for m in (PREPARED, PLAIN))
+    summary = (
+        f"On {len(SMALL)} other tables, cut to {N_TRAIN} rows, against prepared ridge: {whole}. "
+        f"The learned metrics' part in that: {metric}."
+    )
+    return {"small-tables": summary}
+
+
+def details(results: pd.DataFrame) -> dict[str, str]:
+    results = results[results.split < shared_splits(results, "loss", TABLES)]
     steps = {step: changes_by_table(results, "loss", *pair, TABLES) for step, pair in STEPS.items()}
     if any(len(changes) < len(TABLES) for changes in steps.values()):
         return {}
@@ -93,7 +111,7 @@ def render(results: pd.DataFrame) -> dict[str, str]:
         [f"**{family}**", "", "", *(f"**{100 * change:+.1f}**" for change in by_step.values())]
         for family, by_step in means.items()
     ]
-    n_splits = min(len(by_split(results, table, "loss")) for table in TABLES)
+    n_splits = shared_splits(results, "loss", TABLES)
     protocol = (
         f"Test log-loss over {n_splits} splits. Table 1's tables keep their training sizes and "
         f"splits; the others train on {N_TRAIN} rows, and ordinal ones are split at the median. "
@@ -104,7 +122,7 @@ def render(results: pd.DataFrame) -> dict[str, str]:
         "then the other metrics. Brackets are 95% intervals, and the last two rows geometric means."
     )
     table = markdown_table(["Table", RIDGE, f"`{AUTO}`", *STEPS], rows)
-    return {"small-tables": "\n\n".join([protocol, table, _targets(steps, *means.values())])}
+    return {"small-tables": "\n\n".join([protocol, table])}
 
 
 def _row(results: pd.DataFrame, table: str, steps: dict) -> list[str]:
@@ -114,21 +132,15 @@ def _row(results: pd.DataFrame, table: str, steps: dict) -> list[str]:
     return [table, *map(number, losses), *cells]
 
 
-def _targets(steps: dict, six: dict[str, float], others: dict[str, float]) -> str:
-    table, worst = max(steps["All three"].items(), key=lambda item: item[1].mean)
-    metric = geometric_mean_change(steps["Learned metric"])
-    targets = [
-        (six["All three"], -0.15, "15% below tuned ridge on Table 1's six"),
-        (others["All three"], -0.03, "3% below tuned ridge on the other tables"),
-        (worst.mean, 0.03, f"never more than 3% above it; the worst table is {table}"),
-        (metric, -0.02, f"2% from the metric alone, over all {len(TABLES)} tables"),
-    ]
-    return "\n".join(
-        f"- {verdict(change <= goal)}: {words} ({change:+.1%})." for change, goal, words in targets
-    )
-
-
-STUDY = Study("small_tables", list(TABLES), [RIDGE, PREPARED, PLAIN, AUTO], 20, measure, render)
+STUDY = Study(
+    "small_tables",
+    list(TABLES),
+    [RIDGE, PREPARED, PLAIN, AUTO],
+    20,
+    measure,
+    render,
+    details=details,
+)
 
 if __name__ == "__main__":
     main(STUDY)

@@ -10,9 +10,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import steadfit
-from benchmarks.baselines import classifier_scores, stratified_folds, tuned_logistic
+from benchmarks.baselines import (
+    PREPARED,
+    classifier_scores,
+    prepared_ridge,
+    stratified_folds,
+    tuned_logistic,
+)
 from benchmarks.harness import Study, main
-from benchmarks.table1_page import render
+from benchmarks.table1_page import details, render
 from benchmarks.table1_paper import AUTO, EUCLIDEAN, LEARNED, METHODS, RIDGE, TABLES
 from benchmarks.tables import generator, load_arrays, random_split
 
@@ -26,6 +32,7 @@ def make_model(method: str, y: np.ndarray):
         "LR": lambda: make_pipeline(StandardScaler(), LogisticRegression(C=np.inf, max_iter=1000)),
         "LRL1": lambda: tuned_logistic(stratified_folds(y), "l1"),
         RIDGE: lambda: tuned_logistic(stratified_folds(y)),
+        PREPARED: lambda: prepared_ridge(stratified_folds(y)),
         "Shrinkage LDA": lambda: make_pipeline(
             StandardScaler(), LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto")
         ),
@@ -45,7 +52,7 @@ def measure(folder: Path, table: str, method: str, split: int) -> dict[str, floa
     return {"train_loss": train_loss, **classifier_scores(model, X[test], y[test])}
 
 
-STUDY = Study("table1", list(TABLES), METHODS, 200, measure, render)
+STUDY = Study("table1", list(TABLES), METHODS, 200, measure, render, details=details)
 
 if __name__ == "__main__":
     main(STUDY)

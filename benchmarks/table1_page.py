@@ -1,12 +1,11 @@
-"""Table 1's part of the docs: the three tables, the paper's two claims, and the targets."""
-
-from collections.abc import Callable
+"""Table 1's part of the docs: the summary, the three tables and the paper's two claims."""
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.intervals import by_split, changes_by_table, geometric_mean_change
-from benchmarks.pages import change_table, interval_plot, markdown_table, number, verdict
+from benchmarks.baselines import PREPARED
+from benchmarks.intervals import changes_by_table, complete_means, count_clear, shared_splits
+from benchmarks.pages import change_table, comparison, interval_plot, markdown_table, number
 from benchmarks.table1_paper import (
     AUTO,
     EUCLIDEAN,
@@ -19,24 +18,40 @@ from benchmarks.table1_paper import (
 )
 
 _KINDS = ("absolute", "relative")
+_LEARNED = [learned_name(kind, alpha) for kind in _KINDS for alpha in (1, 0.9)]
+# Each claim's pairs of methods, and the statistic of the test log-loss that should be lower.
+_CLAIMS = {
+    **{
+        f"A learned cost gives lower loss than {rival}": ([(m, rival) for m in _LEARNED], np.mean)
+        for rival in (EUCLIDEAN, "LRL1")
+    },
+    "α = 90% gives less variance": (list(zip(_LEARNED[1::2], _LEARNED[::2], strict=True)), np.std),
+}
 
 
 def render(results: pd.DataFrame) -> dict[str, str]:
-    regions = {f"table1-{measure}": _beside_the_paper(results, measure) for measure in PUBLISHED}
-    learned = [learned_name(kind, alpha) for kind in _KINDS for alpha in (1, 0.9)]
-    regions["table1-cost"] = "\n\n".join(
-        _claim(results, f"Lower loss than {rival}", [(name, rival) for name in learned], np.mean)
-        for rival in (EUCLIDEAN, "LRL1")
+    shown = [AUTO, PREPARED, RIDGE, _LEARNED[3], "Random forest"]
+    means = complete_means(results, "loss", TABLES, shown)
+    rows = [[method, *map(number, losses)] for method, losses in means.T.iterrows()]
+    rows.append(["The paper's best figure", *map(number, _published("loss").min())])
+    like, plain = (comparison(results, "loss", AUTO, m, TABLES) for m in (PREPARED, RIDGE))
+    summary = (
+        f"`{AUTO}` against prepared ridge: {like}. Against ridge without the preparation: {plain}."
     )
-    levels = [(learned_name(kind, 0.9), learned_name(kind, 1)) for kind in _KINDS]
-    regions["table1-variance"] = _claim(results, "Less variance at α = 90%", levels, np.std)
-    if AUTO in set(results.method):
-        regions["table1-targets"] = _targets(results)
-        shown = [AUTO, learned[1], learned[3], "Random forest"]
-        series = {name: changes_by_table(results, "loss", name, RIDGE, TABLES) for name in shown}
-        label = "Test log-loss against tuned ridge (%); left is better"
-        regions["table1-plot"] = interval_plot("table1", series, label)
-    return regions
+    header = [f"Test log-loss, {min(means.attrs['splits'].values())} splits", *TABLES]
+    return {
+        "table1": f"{summary}\n\n{markdown_table(header, rows)}",
+        "table1-claims": "\n".join(f"- {_claim(results, claim)[0]}" for claim in _CLAIMS),
+    }
+
+
+def details(results: pd.DataFrame) -> dict[str, str]:
+    regions = {f"table1-{measure}": _beside_the_paper(results, measure) for measure in PUBLISHED}
+    regions["table1-claims"] = "\n\n".join(part for c in _CLAIMS for part in _claim(results, c))
+    shown = [AUTO, _LEARNED[1], _LEARNED[3], "Random forest"]
+    series = {name: changes_by_table(results, "loss", name, PREPARED, TABLES) for name in shown}
+    label = "Test log-loss against prepared ridge (%); left is better"
+    return regions | {"table1-plot": interval_plot("table1", series, label)}
 
 
 def _published(measure: str) -> pd.DataFrame:
@@ -57,50 +72,21 @@ def _beside_the_paper(results: pd.DataFrame, measure: str) -> str:
     return markdown_table(["Method", "Splits", *TABLES], rows)
 
 
-def _claim(
-    results: pd.DataFrame, claim: str, pairs: list[tuple[str, str]], statistic: Callable
-) -> str:
-    """A claim holds if over half of its intervals lie below 0 and none lies above."""
+def _claim(results: pd.DataFrame, claim: str) -> tuple[str, str]:
+    """A verdict and its table. A claim holds if most intervals lie below 0 and none above."""
+    pairs, statistic = _CLAIMS[claim]
     rows = {
-        f"{ours} against {theirs}, {_shared_splits(results, ours, theirs)} splits": (
-            changes_by_table(results, "loss", ours, theirs, TABLES, statistic)
+        f"{ours} against {theirs}": changes_by_table(
+            results, "loss", ours, theirs, TABLES, statistic
         )
         for ours, theirs in pairs
     }
     changes = [change for row in rows.values() for change in row.values()]
-    lower, higher = sum(c.high < 0 for c in changes), sum(c.low > 0 for c in changes)
+    lower, higher = count_clear(changes)
     holds = 2 * lower > len(changes) and not higher
-    return (
-        f"**{claim}: {'confirmed' if holds else 'not confirmed'}.** Of {len(changes)} intervals, "
-        f"{lower} lie below 0 and {higher} above.\n\n{change_table(rows)}"
+    n_splits = min(shared_splits(results, "loss", TABLES, *pair) for pair in pairs)
+    verdict = (
+        f"{claim}: **{'confirmed' if holds else 'not confirmed'}**. Of {len(changes)} intervals "
+        f"over {n_splits} splits, {lower} lie below 0 and {higher} above."
     )
-
-
-def _shared_splits(results: pd.DataFrame, *methods: str) -> int:
-    return min(len(by_split(results, table, "loss", *methods)) for table in TABLES)
-
-
-def _targets(results: pd.DataFrame) -> str:
-    means = results[results.method == AUTO].groupby("table")[["loss", "accuracy"]].mean()
-    means, lines = means.reindex(list(TABLES)), [f"On {_shared_splits(results, AUTO)} splits:\n"]
-    for measure, sign, title in [("loss", 1, "log-loss"), ("accuracy", -1, "accuracy")]:
-        best = sign * (sign * _published(measure)).min()
-        behind = [
-            f"{table} {means[measure][table]:.4f} against {best[table]:.3f}"
-            for table in TABLES
-            if not sign * means[measure][table] <= sign * best[table]
-        ]
-        detail = f" Behind on {'; '.join(behind)}." if behind else ""
-        lines.append(
-            f"- {verdict(not behind)}: `AutoClassifier` matches the best published {title} on all "
-            f"six tables.{detail}"
-        )
-    changes = changes_by_table(results, "loss", AUTO, RIDGE, TABLES)
-    overall, worst = geometric_mean_change(changes), max(changes, key=lambda t: changes[t].mean)
-    lines += [
-        f"- {verdict(overall <= -0.15)}: its log-loss is at least 15% below tuned ridge's in "
-        f"geometric mean. The change is {overall:+.1%}.",
-        f"- {verdict(changes[worst].mean <= 0.03)}: it is never more than 3% worse than tuned "
-        f"ridge. Its worst table is {worst}, at {changes[worst]:+.1%}.",
-    ]
-    return "\n".join(lines)
+    return verdict, change_table(rows)

@@ -1,5 +1,7 @@
 """The layout and the published means of Table 1 in the doubly robust DRO paper."""
 
+from benchmarks.baselines import PREPARED
+
 # The file, the training size and the test size.
 TABLES = {
     "BC": ("binary/breast_cancer", 40, 329),
@@ -22,7 +24,7 @@ LEARNED = {
 }
 RIDGE, EUCLIDEAN, AUTO = "Tuned ridge", "Euclidean DRO", "AutoClassifier"
 PAPERS_METHODS = ["LR", "LRL1", *LEARNED]
-METHODS = [*PAPERS_METHODS, EUCLIDEAN, RIDGE, "Shrinkage LDA", "Random forest", AUTO]
+METHODS = [*PAPERS_METHODS, EUCLIDEAN, RIDGE, PREPARED, "Shrinkage LDA", "Random forest", AUTO]
 
 # A row for each of the paper's methods and a column for each table, in the orders above.
 PUBLISHED = {

@@ -8,7 +8,7 @@ import pandas as pd
 import steadfit
 from benchmarks.harness import Study, main
 from benchmarks.intervals import by_split, paired_difference
-from benchmarks.pages import means_table, verdict
+from benchmarks.pages import means_table
 from benchmarks.tables import generator
 
 TABLES = {
@@ -63,6 +63,19 @@ def measure(folder: Path, table: str, method: str, split: int) -> dict[str, floa
 
 
 def render(results: pd.DataFrame) -> dict[str, str]:
+    gains = []
+    for wrong in ("25%", "0%"):
+        scores = 100 * by_split(results, f"1,000 triplets, {wrong} wrong", "score", CHOSEN, PLAIN)
+        gains.append(paired_difference(scores[CHOSEN], scores[PLAIN]))
+    summary = (
+        f"With a quarter of 1,000 triplets wrong, trimming `TripletMetric` at a level chosen on "
+        f"held-out ones changes the share of new triplets met by {gains[0]:+.1f} points; with "
+        f"none wrong, by {gains[1].mean:+.1f}."
+    )
+    return {"wrong-constraints": summary}
+
+
+def details(results: pd.DataFrame) -> dict[str, str]:
     protocol = (
         f"{_N_ROWS} Gaussian rows in {_N_COLUMNS} columns are judged by a hidden random metric, "
         "and a share of the judgements is reversed. Similar and dissimilar pairs are the nearest "
@@ -70,22 +83,13 @@ def render(results: pd.DataFrame) -> dict[str, str]:
         "the share of triplets met or the pairs' ROC AUC. α is chosen from 1 down to 0.8 on a "
         "second set of constraints, as large and as wrong as the first."
     )
-    targets = []
-    for wrong, least, words in (
-        ("25%", 5, "gains at least 5 points"),
-        ("0%", -1, "loses under 1 point"),
-    ):
-        scores = 100 * by_split(results, f"1,000 triplets, {wrong} wrong", "score", CHOSEN, PLAIN)
-        gain = paired_difference(scores[CHOSEN], scores[PLAIN])
-        targets.append(
-            f"- {verdict(gain.mean >= least)}: with {wrong} of 1,000 triplets wrong, trimming at a "
-            f"chosen level {words} against the plain learner ({gain:+.1f})."
-        )
     scores = means_table(results, "score", list(TABLES), list(METHODS), higher_is_better=True)
-    return {"wrong-constraints": "\n\n".join([protocol, scores, "\n".join(targets)])}
+    return {"wrong-constraints": "\n\n".join([protocol, scores])}
 
 
-STUDY = Study("wrong_constraints", list(TABLES), list(METHODS), 10, measure, render)
+STUDY = Study(
+    "wrong_constraints", list(TABLES), list(METHODS), 10, measure, render, details=details
+)
 
 if __name__ == "__main__":
     main(STUDY)

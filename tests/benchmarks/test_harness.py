@@ -9,7 +9,7 @@ from scipy import stats
 from benchmarks import rivals, store
 from benchmarks.harness import Study, main
 from benchmarks.intervals import changes_by_table, paired_change, paired_difference
-from benchmarks.pages import write_regions
+from benchmarks.pages import comparison, write_regions
 from benchmarks.privileged_tables import draw
 from benchmarks.tables import generator, random_split
 
@@ -59,7 +59,7 @@ def test_regions_are_replaced_in_place(tmp_path):
     page = tmp_path / "page.md"
     page.write_text("before\n<!-- begin x -->old<!-- end x -->\nafter\n")
     write_regions(page, {"x": r"new \1"})
-    assert page.read_text() == "before\n<!-- begin x -->\n\nnew \\1\n\n<!-- end x -->\nafter\n"
+    assert page.read_text() == "before\n<!-- begin x -->\nnew \\1\n<!-- end x -->\nafter\n"
 
 
 def test_intervals_are_paired():
@@ -76,6 +76,9 @@ def test_only_shared_splits_are_compared():
     cells = [("x", 0, 1.0), ("x", 1, 1.0), ("x", 2, 99.0), ("y", 0, 2.0), ("y", 1, 2.0)]
     results = pd.DataFrame(cells, columns=["method", "split", "loss"]).assign(table="t")
     assert changes_by_table(results, "loss", "x", "y", ["t"])["t"].mean == -0.5
+    assert comparison(results, "loss", "x", "y", ["t"]) == (
+        "**-50.0%** (clearly lower on 1 of 1 tables and higher on 0; 2 splits)"
+    )
 
 
 def test_splits_are_disjoint_and_hold_every_class():
