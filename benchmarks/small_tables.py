@@ -50,7 +50,7 @@ STEPS = {
 
 
 class EuclideanOnly(AutoClassifier):
-    def _candidate_names(self, *, privileged: bool) -> list[str]:
+    def _candidate_names(self, **available: bool) -> list[str]:
         return [EUCLIDEAN]
 
 

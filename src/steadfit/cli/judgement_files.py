@@ -2,18 +2,18 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 
 from steadfit.errors import InputError, TableError
 from steadfit.numerics.arrays import Array
-from steadfit.tables.columns import as_written, interpret
-from steadfit.tables.layout import RawTable
+from steadfit.tables.frames import FrameReader, as_written
 from steadfit.tables.numbers import is_number
 from steadfit.tables.options import ReadOptions
-from steadfit.tables.sources import naming_file, read_bytes, split_bytes
+from steadfit.tables.raw import RawTable
+from steadfit.tables.sources import is_typed, naming_file, opened, raw_tables
 from steadfit.tables.words import folded, label_text, tidied
 from steadfit.validation.judgements import Judgements, absence_note
 from steadfit.wording import listed, quoted
@@ -44,8 +44,8 @@ def read_judgements(
     parts: dict[str, Any] = {}
     notes: list[str] = []
     for path, reader in given:
-        with naming_file(path, InputError):
-            table = _split(read_bytes(path), ids)
+        with naming_file(path, InputError), opened(path) as file:
+            table = _split(file, ids)
             part: dict[str, Any] = reader(_JudgementFile(table, ids))
             absence = absence_note(Judgements(**part), row_ids)
         parts |= part
@@ -95,7 +95,7 @@ class _JudgementFile:
     def weights(self) -> Array:
         for name in self.weight_column():
             column = self.table.select({name: name})
-            frame = interpret(column, ReadOptions(), {name: "numbers"}).frame
+            frame = FrameReader(ReadOptions(), {name: "numbers"}).read(column)
             weights = frame[name].to_numpy(dtype=float)
             self.refuse(~(weights >= 0), f", column {name!r}: a weight must be 0 or more.")
             return np.asarray(weights)
@@ -115,16 +115,18 @@ class _JudgementFile:
         )
 
 
-def _split(content: bytes, ids: dict[str, Any]) -> RawTable:
+def _split(file: BinaryIO, ids: dict[str, Any]) -> RawTable:
     """The table's ids show whether the first row is a header, which the cells alone may not."""
-    if content.startswith(b"PAR1"):
-        return split_bytes(content, ReadOptions())
-    bare = split_bytes(content, ReadOptions(header=False))
+    if is_typed(file):
+        return next(raw_tables(file, ReadOptions()))
+    bare = next(raw_tables(file, ReadOptions(header=False)))
     first = [cell for column in bare.columns if (cell := column[0].as_py())]
     numbered = first == [str(place) for place in range(len(first))]
     is_data = any(cell in ids or is_number(cell) for cell in map(tidied, first[:2]))
     # pandas names unnamed columns 0, 1, 2. The note on roles shows that reading to the user.
-    return bare if is_data and not numbered else split_bytes(content, ReadOptions(header=True))
+    if is_data and not numbered:
+        return bare
+    return next(raw_tables(file, ReadOptions(header=True)))
 
 
 def _pairs(file: _JudgementFile) -> dict[str, Array]:

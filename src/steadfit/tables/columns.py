@@ -258,18 +258,3 @@ class ColumnReader:
 
 def _as_categories(name: str) -> str:
     return f"read the column as categories with {option('text', [name])}"
-
-
-# TODO: remove once cli/judgement_files.py imports from frames.py.
-def as_written(table: Any, name: str) -> pd.Series:
-    from steadfit.tables import frames
-
-    return frames.as_written(table, name)
-
-
-def interpret(table: Any, options: ReadOptions, kinds: Any) -> Any:
-    from types import SimpleNamespace
-
-    from steadfit.tables import frames
-
-    return SimpleNamespace(frame=frames.FrameReader(options, kinds).read(table))

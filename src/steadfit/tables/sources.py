@@ -118,15 +118,3 @@ def _copied(stream: Any, stack: ExitStack) -> BinaryIO:
         copy.write(block)
     copy.seek(0)
     return copy
-
-
-# TODO: remove once cli/judgement_files.py uses `opened` and `raw_tables`.
-def read_bytes(path: PathLike) -> bytes:
-    with opened(path) as file:
-        return file.read()
-
-
-def split_bytes(content: bytes, options: ReadOptions) -> RawTable:
-    import io
-
-    return next(raw_tables(io.BytesIO(content), options))
