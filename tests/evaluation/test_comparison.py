@@ -43,6 +43,7 @@ def test_noise_is_not_sold_as_a_model():
         replace(clinic_problem("regression"), features=unrelated), "wasserstein", repeats=1
     )
     assert "not clearly better than a guess" in result.verdicts[0]
+    assert result.findings == result.verdicts
 
 
 def test_groups_stay_whole_and_identical_rounds_count_once():
@@ -72,16 +73,11 @@ def test_privileged_columns_face_their_controls(informative, words):
     assert words in result.verdicts[1]
 
 
-def test_workers_report_progress_and_give_the_serial_result():
+def test_workers_report_progress_and_give_the_serial_result(bent):
     steps = []
     with parallel_config(backend="loky", n_jobs=2):
-        result = compare_method(
-            clinic_problem("regression"),
-            "wasserstein",
-            repeats=1,
-            progress=lambda *step: steps.append(step),
-        )
-    assert result.to_dict() == clinic_comparison("regression").to_dict()
+        result = compare_method(bent.problem, repeats=1, progress=lambda *step: steps.append(step))
+    assert result.to_dict() == bent.to_dict()
     assert steps == [(done, 5) for done in range(6)]
 
 
@@ -111,18 +107,22 @@ def bent_table(n_rows=100):
     return pd.DataFrame({"dose": dose, "income": np.exp(2 * size), "y": y})
 
 
-def test_a_bent_effect_calls_for_curves_and_the_baselines_ignore_the_shape():
-    result = compare(bent_table(), "y", repeats=1)
-    assert list(result.titles) == ["model", "ridge", "l1", "trees", "curves", "flexible", "guess"]
-    assert result.best_shape == result.to_dict()["best_shape"] == "curves"
-    assert "fit it with shape='curves'" in result.verdicts[-1]
-    table = result.to_frame()
+@pytest.fixture(scope="module")
+def bent():
+    return compare(bent_table(), "y", repeats=1)
+
+
+def test_a_bent_effect_calls_for_curves_and_the_baselines_ignore_the_shape(bent):
+    assert list(bent.titles) == ["model", "ridge", "l1", "trees", "curves", "flexible", "guess"]
+    assert bent.best_shape == bent.to_dict()["best_shape"] == "curves"
+    assert "fit it with shape='curves'" in bent.verdicts[-1]
+    table = bent.to_frame()
     assert table["rmse"]["trees"] < 0.6 * table["rmse"]["ridge"]
     assert table["outcome"]["curves"] == "worse"
     curved = compare(bent_table(), "y", shape="curves", shapes=False, repeats=1)
     assert list(curved.figures) == ["model", "ridge", "l1", "guess"]
-    assert curved.figures["model"] == result.figures["curves"]
-    assert curved.figures["ridge"] == result.figures["ridge"]
+    assert curved.figures["model"] == bent.figures["curves"]
+    assert curved.figures["ridge"] == bent.figures["ridge"]
 
 
 def test_columns_may_be_named_or_given():

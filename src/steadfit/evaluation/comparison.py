@@ -128,10 +128,15 @@ class Comparison:
         return verdicts
 
     @property
+    def calibration_findings(self) -> list[str]:
+        """None for a model that learned nothing, whose folds only lean against their own rows."""
+        learned = self.differences[self.main_figure]["guess"].outcome == "better"
+        return calibration_findings(self.assessment) if learned else []
+
+    @property
     def findings(self) -> list[str]:
         """The verdicts, and then any fault that the held-out predictions show."""
-        faults = [*calibration_findings(self.assessment), *threshold_findings(self.assessment)]
-        return [*self.verdicts, *faults]
+        return [*self.verdicts, *self.calibration_findings, *threshold_findings(self.assessment)]
 
     def to_frame(self) -> pd.DataFrame:
         """A row a contender: its figures, and the model's main figure minus its own."""

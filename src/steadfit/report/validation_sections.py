@@ -29,7 +29,7 @@ _THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0
 def validation_sections(results: Comparison | Evaluation) -> Iterator[Section | LeftOut]:
     assessment = results.assessment
     if assessment.task == "regression" or assessment.predictions.probabilities is not None:
-        yield _calibration(assessment)
+        yield _calibration(results)
     else:
         yield LeftOut("Calibration", "This model gives no probabilities.")
     if assessment.roc_curve is not None:
@@ -40,7 +40,8 @@ def validation_sections(results: Comparison | Evaluation) -> Iterator[Section | 
         yield _breakdown(results)
 
 
-def _calibration(assessment: Assessment) -> Section:
+def _calibration(results: Comparison | Evaluation) -> Section:
+    assessment = results.assessment
     lines = f"each with its {CONFIDENCE:.0%} interval"
     if assessment.task == "regression":
         title, gathered = "Is it right on average?", f"the prediction, {lines}"
@@ -58,7 +59,11 @@ def _calibration(assessment: Assessment) -> Section:
         ),
         figure_table("Calibration", assessment.estimates, _CALIBRATION_FIGURES[assessment.task]),
     ]
-    text = " ".join(calibration_findings(assessment)) or (
+    if isinstance(results, Comparison):
+        findings = results.calibration_findings
+    else:
+        findings = calibration_findings(assessment)
+    text = " ".join(findings) or (
         "These rows show no clear sign of it. The intervals say how large a fault could still "
         "be hidden."
     )
