@@ -10,7 +10,7 @@ from scipy.sparse import issparse
 
 from steadfit.errors import InputError
 from steadfit.tables.names import require_column
-from steadfit.validation.checks import as_input_error, check_groups
+from steadfit.validation.checks import as_input_error
 
 
 def as_frame(X: Any) -> pd.DataFrame:
@@ -52,10 +52,3 @@ def columns(frame: pd.DataFrame, given: Any, argument: str) -> list[pd.Series]:
     ):
         return [column(frame, each, argument) for each in given]
     return [column(frame, given, argument)]
-
-
-def checked_groups(groups: pd.Series) -> pd.Series:
-    check_groups(groups, len(groups))
-    if groups.nunique() < 2:
-        raise InputError(f"The groups ({groups.name!r}) have one value; at least two are needed.")
-    return groups

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from steadfit.errors import InputError
 from steadfit.evaluation import arguments
 from steadfit.evaluation.comparison import Comparison, compare_method
-from steadfit.preparation.tasks import Problem, checked_weights, make_problem
+from steadfit.preparation.tasks import Problem, checked_groups, checked_weights, make_problem
 from steadfit.validation.checks import Seed
 
 
@@ -124,7 +124,7 @@ def _problem(
     return replace(
         problem,
         privileged=pd.concat(teachers, axis="columns")[known] if teachers else None,
-        groups=None if groups is None else arguments.checked_groups(groups),
+        groups=None if groups is None else checked_groups(groups),
         weights=None if weights is None else checked_weights(weights),
         row_ids=given.get("row_ids"),
     )

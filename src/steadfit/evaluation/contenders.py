@@ -19,7 +19,7 @@ from steadfit.evaluation.labelled import row_weights
 from steadfit.evaluation.trees import tree_forecast
 from steadfit.numerics.arrays import Array
 from steadfit.numerics.threads import blas_threads_for
-from steadfit.preparation.table import CAPPED
+from steadfit.preparation.findings import ABOUT_SHIFTS
 from steadfit.preparation.tasks import Problem
 from steadfit.validation.folds import Fold
 from steadfit.validation.scoring import Predictions
@@ -65,7 +65,7 @@ class Contest:
         weights = None if weights is None else weights[split[1]]
         with warnings.catch_warnings(record=True) as raised, blas_threads_for(train.features.size):
             warnings.simplefilter("always")
-            warnings.filterwarnings("ignore", CAPPED)  # the held-out figures show what that costs
+            warnings.filterwarnings("ignore", ABOUT_SHIFTS)  # the figures show what they cost
             models = {"model": self._fitted(train, self.method)}
             for shape in SHAPES if self.with_shapes else ():
                 if shape != self.shape:

@@ -13,6 +13,7 @@ from steadfit.evaluation.facts import ModelFacts
 from steadfit.numerics.arrays import Array
 from steadfit.preparation.tasks import (
     Problem,
+    checked_groups,
     checked_weights,
     numeric_target,
     plain_labels,
@@ -40,7 +41,7 @@ def labelled_rows(
         masses = masses[masses > 0]
         rows = masses.index
     if groups is not None:
-        grouping = arguments.checked_groups(arguments.column(frame, groups, "groups")[rows])
+        grouping = checked_groups(arguments.column(frame, groups, "groups")[rows])
     cuts = arguments.columns(frame, by, "by")
     labels, levels = plain_labels(target[rows]), None
     if facts.task == "regression":

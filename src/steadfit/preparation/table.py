@@ -13,7 +13,6 @@ from sklearn.utils.validation import check_is_fitted
 from steadfit.errors import InputError, warn
 from steadfit.numerics.arrays import Array
 from steadfit.preparation.encodings import MOST_CATEGORIES, CategoryEncoding, NumberEncoding
-from steadfit.preparation.findings import CAPPED as CAPPED
 from steadfit.preparation.findings import Findings
 from steadfit.tables.cells import Quantities, as_table, find_quantities
 from steadfit.tables.names import require_column

@@ -57,6 +57,8 @@ def mistakes_section(results: Results) -> Section:
             blocks.append(figure_table("Its decisions", assessment.estimates, DECISIONS))
         else:
             blocks.append(_by_class(assessment))
+    if problem.weights is not None:
+        text += " Rows are counted and drawn here without their weights; the figures use them."
     if isinstance(results, Comparison):
         text += " Each row was predicted once, by a model trained without it."
         if problem.groups is not None:
