@@ -39,3 +39,22 @@ def test_a_model_that_was_saved_from_python_needs_only_the_target(clinic, run, k
     figures = json.loads(run("evaluate m new.csv --target 3 --json").out)["figures"]
     assert figures["model"]["accuracy"] == model.score(X, y)
     assert ("guess" in figures) == (kind == "auto")
+
+
+def test_compare_hands_on_the_models_settings_and_the_weights(clinic, run):
+    clinic.assign(mass=[1, 2, 3] * 20).to_csv("new.csv", index=False)
+    line = "compare new.csv --target outcome --ignore patient,biopsy --method wasserstein"
+    flags = "--repeats 1 --weight mass --positive ILL --costs 1,3 --json"
+    document = json.loads(run(f"{line} {flags}").out)
+    expected = sf.compare(
+        clinic.drop(columns=["patient", "biopsy"]),
+        "outcome",
+        method="wasserstein",
+        repeats=1,
+        sample_weight=[1, 2, 3] * 20,
+        positive="ill",
+        threshold=0.25,
+    )
+    assert (document["positive"], document["threshold"]) == ("ill", 0.25)
+    for key, figures in expected.figures.items():
+        assert document["figures"][key] == pytest.approx(figures, rel=1e-5)

@@ -19,17 +19,19 @@ def compare(
     All get the same repeated splits. Privileged columns and judgements face a shuffled copy.
     """
     from steadfit.cli import inputs, outputs, results, study
+    from steadfit.cli.settings import input_files, model_settings
 
     study.check_flags(how)
-    outputs.check_outputs({"the report": report}, {"the table": table})
+    outputs.check_outputs({"the report": report}, input_files(table, how))
     training = inputs.training_table(table, problem, file)
+    settings = model_settings(training.problem, how)
     with study.workers(how):
-        comparison = study.compared(training.problem, how)
+        comparison = study.compared(training.problem, how, **settings)
         say_notes(comparison.remarks)
         if as_json:
             results.print_json(comparison, training.schema.notes)
         else:
             results.print_comparison(comparison)
         if report is not None:
-            model = study.fitted(training.problem, how)
+            model = study.fitted(training.problem, how, **settings)
             outputs.write_report(report, model, comparison, table, training.schema.notes)

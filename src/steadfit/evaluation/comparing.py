@@ -65,6 +65,7 @@ def compare(
 
     Examples
     --------
+    >>> import numpy as np, pandas as pd
     >>> from steadfit import compare
     >>> dose = np.linspace(-3, 3, 40)
     >>> compare(pd.DataFrame({"dose": dose}), dose**2 + np.cos(40 * dose), repeats=1).best_shape

@@ -59,6 +59,7 @@ class Comparison:
 
     Examples
     --------
+    >>> import numpy as np, pandas as pd
     >>> from steadfit import compare
     >>> table = pd.DataFrame({"dose": range(40), "effect": np.arange(40) + np.cos(range(40))})
     >>> result = compare(table, "effect", repeats=1, shapes=False)
@@ -233,9 +234,6 @@ def compare_method(
         (*notes, *split_notes(contest.problem, held_out)),
         (*warnings, *_passed_on([message for message in raised if message not in notes])),
     )
-
-
-compare = compare_method
 
 
 def _weighed_rows(problem: Problem) -> Array:

@@ -53,6 +53,7 @@ class Evaluation:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from steadfit import AutoRegressor, evaluate
     >>> flats = pd.DataFrame({"area": range(30, 60)})
     >>> model = AutoRegressor().fit(flats, 10 * flats["area"])
@@ -209,6 +210,7 @@ def evaluate(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from steadfit import AutoClassifier, evaluate
     >>> table = pd.DataFrame({"dose": range(40), "ill": [0] * 17 + [1, 0] * 3 + [1] * 17})
     >>> model = AutoClassifier().fit(table[["dose"]][::2], table["ill"][::2])

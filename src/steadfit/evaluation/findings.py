@@ -6,11 +6,11 @@ import numpy as np
 
 from steadfit.evaluation.assessment import Assessment
 from steadfit.evaluation.calibration import observed_over_expected
+from steadfit.validation.decisions import RARE
 from steadfit.validation.jackknife import CONFIDENCE, Estimate
 from steadfit.validation.scoring import FIGURES
 from steadfit.wording import class_name, option
 
-RARE = 0.15
 _MOST_CLASSES_NAMED = 2
 _SLIGHT_SLOPE = 0.05
 

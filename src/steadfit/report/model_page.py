@@ -131,6 +131,8 @@ def _lede(model: Any, facts: ModelFacts) -> str:
     if not hasattr(model, "preparation_"):
         return lede
     trained = f"was trained on {counted(facts.n_rows, 'row')} and " if facts.n_rows else ""
+    if (adaptation := getattr(model, "adaptation_", None)) is not None:
+        trained = f"was adapted to a new site with {counted(adaptation.n_rows, 'row')} and "
     return f"{lede} It {trained}reads {counted(len(model.preparation_.columns_), 'column')}."
 
 
