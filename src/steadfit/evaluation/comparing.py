@@ -67,8 +67,8 @@ def compare(
     --------
     >>> import numpy as np, pandas as pd
     >>> from steadfit import compare
-    >>> dose = np.linspace(-3, 3, 40)
-    >>> compare(pd.DataFrame({"dose": dose}), dose**2 + np.cos(40 * dose), repeats=1).best_shape
+    >>> dose, noise = np.random.default_rng(0).normal(size=(2, 60))
+    >>> compare(pd.DataFrame({"dose": dose}), dose**2 + noise / 2, repeats=1).best_shape
     'curves'
     """
     if isinstance(X, BaseEstimator):
