@@ -54,10 +54,10 @@ def draw_truth(shape: str, rng: np.random.Generator):
     return score
 
 
-def effect_hits(task: str, shape: str, truth: str, draw: int, n_rows: int = 400) -> pd.DataFrame:
+def effect_hits(task: str, shape: str, draw: int, n_rows: int = 400) -> pd.DataFrame:
     """The default table of effects for one simulated table, with each `true` effect."""
-    rng = generator(f"{task}/{truth}", draw, "coverage")
-    X, scores = draw_rows(n_rows, rng), [draw_truth(truth, rng) for _ in range(3)]
+    rng = generator(f"{task}/{shape}", draw, "coverage")
+    X, scores = draw_rows(n_rows, rng), [draw_truth(shape, rng) for _ in range(3)]
     values = np.column_stack([score(X) for score in scores])
     values -= values.mean(axis=0)
     latent = values[:, 0] + rng.logistic(size=n_rows)
@@ -102,7 +102,7 @@ def main() -> None:
         rows = list(MODELS)
 
         def measure(task: str, shape: str, draw: int) -> float:
-            return effect_hits(task, shape, shape, draw)["covered"].mean()
+            return effect_hits(task, shape, draw)["covered"].mean()
     else:
         if options.folder is None:
             parser.error("predictions needs a folder")

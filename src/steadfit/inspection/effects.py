@@ -11,7 +11,7 @@ from steadfit.certificates.terms import Term
 from steadfit.errors import InputError, warn
 from steadfit.inspection.explanations import class_place
 from steadfit.inspection.main_effects import Directions, MainEffects
-from steadfit.inspection.values import number_text, plain_value, value_text
+from steadfit.inspection.values import figure_text, plain_value, value_text
 from steadfit.numerics.arrays import Array
 from steadfit.preparation.encodings import CategoryEncoding
 from steadfit.preparation.table import TablePreparation
@@ -140,7 +140,7 @@ def effect_rows(frame: pd.DataFrame, confidence: float) -> list[list[str]]:
     }
     if "class" in frame and frame["class"].nunique() > 1:
         columns["Class"] = [str(label) for label in frame["class"]]
-    estimates, lows, highs = ([*map(number_text, each)] for each in shown_figures(frame).T)
+    estimates, lows, highs = ([*map(figure_text, each)] for each in shown_figures(frame).T)
     columns["Odds ratio" if "odds_ratio" in frame else "Effect"] = estimates
     if frame["low"].notna().all():
         ends = zip(lows, highs, strict=True)

@@ -33,3 +33,8 @@ def number_text(number: float, digits: int = 3) -> str:
     if 10 ** (digits - 1) <= abs(number) < 1e12:
         return f"{number:.0f}"
     return f"{number + 0.0:.{digits}g}"
+
+
+def figure_text(number: float) -> str:
+    """Three significant digits, zeros included, so that a column of figures reads evenly."""
+    return number_text(number) if abs(number) >= 99.95 else f"{number + 0.0:#.3g}"

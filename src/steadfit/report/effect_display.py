@@ -10,7 +10,7 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from steadfit.inspection.effects import CONFIDENCE, effects, scale_words, shown_figures
-from steadfit.inspection.values import number_text, value_text
+from steadfit.inspection.values import figure_text, number_text, value_text
 from steadfit.numerics.arrays import Array
 from steadfit.report import drawing
 from steadfit.report.drawing import BLUE, GREY, ORANGE, short_name
@@ -63,11 +63,12 @@ class EffectDisplay:
         return display.plot(ax, max_rows=max_rows)
 
     def plot(self, ax: Axes | None = None, *, max_rows: int = 20) -> Self:
-        """Draw the `max_rows` largest effects. One whose interval takes in no effect is grey."""
+        """Draw the `max_rows` largest effects, a column's together; grey if they might be nil."""
         count = check_integer("max_rows", max_rows, at_least=1)
         self.ax_ = ax = drawing.axes_or_new(ax)
         self.figure_ = ax.figure
         shown = self.effects.iloc[drawing.largest(self.effects["effect"].abs().to_numpy(), count)]
+        shown = shown.iloc[np.argsort(pd.factorize(shown["column"])[0], kind="stable")]
         odds, rows = "odds_ratio" in shown, np.arange(len(shown))
         estimates, lows, highs = on_effect_axis(
             shown[["effect", "low", "high"]].to_numpy().T, odds=odds
@@ -118,5 +119,5 @@ def tick_effects(axis: Axis, *, odds: bool) -> None:
 
 
 def _figures_text(estimate: float, low: float, high: float) -> str:
-    interval = "" if np.isnan(low) else f" ({number_text(low)} to {number_text(high)})"
-    return number_text(estimate) + interval
+    interval = "" if np.isnan(low) else f" ({figure_text(low)} to {figure_text(high)})"
+    return figure_text(estimate) + interval

@@ -41,7 +41,7 @@ def _effects(main: MainEffects, leading: list[str]) -> Section:
         EffectDisplay(effects=frame, ordinal=ordinal),
         scale_words(frame, ordinal=ordinal),
     )
-    intervals = f"Lines are {CONFIDENCE:.0%} intervals, and grey ones take in no effect."
+    intervals = f"Lines are {CONFIDENCE:.0%} intervals, grey where they allow for no effect."
     kept = np.sort(np.argsort(-frame["effect"].abs().to_numpy(), kind="stable")[:_MOST_TABLE_ROWS])
     header, *rows = effect_rows(frame.iloc[kept], CONFIDENCE)
     blocks: list[Block] = [
@@ -75,16 +75,13 @@ def _effects(main: MainEffects, leading: list[str]) -> Section:
 
 def _curves(main: MainEffects, leading: list[str], X: Any) -> Section:
     display = CurveDisplay.of_columns(main, leading[:_MOST_CURVES], CONFIDENCE)
-    height = 7 + 2 * (len(display.line_names) > 1)
-    blocks: list[Block] = [
-        chart(
-            curve.name,
-            "",
-            partial(display.draw_curve, curve=curve),
-            rows=height + 2 * (curve.quantiles is None),
-        )
-        for curve in display.curves
-    ]
+    height = 8 + 2 * (len(display.line_names) > 1)
+    blocks: list[Block] = []
+    for curve in display.curves:
+        n_categories = len(getattr(main.score.terms[curve.name].encoding, "categories", ()))
+        caption = shown_of(len(curve.values), n_categories, "commonest categories").strip()
+        draw = partial(display.draw_curve, curve=curve)
+        blocks.append(chart(curve.name, caption, draw, rows=height))
     text = (
         "Each chart follows one column with the others held fixed, against an average training row "
         f"and on one scale. The band is a {CONFIDENCE:.0%} interval at each value, and the grey "

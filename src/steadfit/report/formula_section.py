@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from steadfit.report.labels import shown_of
 from steadfit.wording import class_name, counted, joined, listed
 
 _MOST_BARS, _MOST_COEFFICIENTS, _MOST_LINES, _MOST_SCORES = 15, 500, 2_000, 10
-_TITLE = "How is a prediction worked out?"
+_DIGITS = 8
 
 
 def formula_section(model: Any, spreads: Array, *, bars: bool) -> Section | LeftOut:
@@ -27,7 +28,10 @@ def formula_section(model: Any, spreads: Array, *, bars: bool) -> Section | Left
     except InputError as error:
         return LeftOut("The formula", str(error))
     fitted, blocks = ChartedModel(model), []
-    text = "The score is a sum, with one part for each column."
+    scores = fitted.score_names()
+    text = "A score is a sum, with one part for each column."
+    if len(scores) == 1:
+        text += f" A higher score speaks for {scores[0]}."
     if formula.score.basis is None:
         effects = fitted.effects(spreads)
         sizes, names = np.abs(effects).max(axis=0), fitted.names()
@@ -50,7 +54,7 @@ def formula_section(model: Any, spreads: Array, *, bars: bool) -> Section | Left
         blocks = [*blocks[:bars], table, *blocks[bars:]]
     text += " An export of the model does the same sum in SQL or in a workbook."
     blocks.append(Notes("From the score to the prediction", _rules(formula)))
-    return Section("coefficients", _TITLE, text, blocks)
+    return Section("coefficients", "How is a prediction worked out?", text, blocks)
 
 
 def _bars(fitted: ChartedModel, effects: Array) -> Block:
@@ -110,25 +114,27 @@ def _category_cases(part: CategoryPart) -> Iterator[list[str]]:
 def _number_cases(part: NumberPart) -> Iterator[list[str]]:
     encoding = part.encoding
     assert part.missing is not None
-    codes = "".join(f", or {code:g}" for code in encoding.missing_codes)
-    yield [f"x is missing{codes}", *map(_number, part.missing)]
+    codes = ", ".join(f"{code:g}" for code in encoding.missing_codes)
+    yield [f"x is missing (or {codes})" if codes else "x is missing", *map(_number, part.missing)]
     if part.caps is None:
         yield ["x is anything else", *map(_number, part.heights[0])]
         return
-    tamed = "x"
-    if encoding.width is not None:
-        tamed = f"arcsinh({_minus('x', encoding.median)} / {_number(encoding.width)})"
-    yield [f"x < {_number(part.caps[0], 12)}", *map(_number, part.heights[0])]
-    for piece, (start, end) in enumerate(
-        zip(part.starts, [*part.starts[1:], part.caps[1]], strict=True)
-    ):
-        run = _minus(tamed, part.anchors[piece])
+    # A narrow column far from 0, such as a time stamp, needs more digits to place x.
+    digits = _DIGITS + int(np.log10(max(np.abs(part.caps).max() / np.ptp(part.caps), 1)))
+    edges = [_number(edge, digits) for edge in [*part.starts, part.caps[1]]]
+    yield [f"x < {edges[0]}", *map(_number, part.heights[0])]
+    for piece, (start, end) in enumerate(pairwise(edges)):
+        heights, slopes, anchor = part.heights[piece], part.slopes[piece], part.anchors[piece]
+        run = _from(anchor, digits)
+        if encoding.width is not None:
+            run = f"arcsinh({_from(encoding.median, digits)} / {_number(encoding.width)})"
+            heights = heights - slopes * anchor
         adds = [
             f"{_number(height)} {'−' if slope < 0 else '+'} {_number(abs(slope))} × {run}"
-            for height, slope in zip(part.heights[piece], part.slopes[piece], strict=True)
+            for height, slope in zip(heights, slopes, strict=True)
         ]
-        yield [f"{_number(start, 12)} ≤ x < {_number(end, 12)}", *adds]
-    yield [f"x ≥ {_number(part.caps[1], 12)}", *map(_number, part.top)]
+        yield [f"{start} ≤ x < {end}", *adds]
+    yield [f"x ≥ {edges[-1]}", *map(_number, part.top)]
 
 
 def _rules(formula: Formula) -> list[str]:
@@ -154,13 +160,16 @@ def _rules(formula: Formula) -> list[str]:
             for label, at in zip(labels, score.thresholds, strict=False)
         ]
     elif formula.has_probabilities:
-        rules.append(f"The probability of {labels[1]} is 1 / (1 + exp(−score)).")
+        rules.append(
+            f"The probability of {labels[1]} is 1 / (1 + exp(−score)), and that of {labels[0]} is "
+            "1 / (1 + exp(score))."
+        )
     return rules
 
 
-def _minus(term: str, number: float) -> str:
-    return f"({term} {'+' if number < 0 else '−'} {_number(abs(number), 12)})"
+def _from(origin: float, digits: int) -> str:
+    return f"(x {'+' if origin < 0 else '−'} {_number(abs(origin), digits)})" if origin else "x"
 
 
-def _number(value: float, digits: int = 8) -> str:
+def _number(value: float, digits: int = _DIGITS) -> str:
     return f"{value + 0.0:.{digits}g}"

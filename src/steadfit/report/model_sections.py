@@ -12,7 +12,7 @@ from steadfit.errors import InputError
 from steadfit.evaluation.comparison import Comparison
 from steadfit.inspection.main_effects import MainEffects
 from steadfit.numerics.arrays import Array
-from steadfit.report.blocks import Block, LeftOut, Section, Table, chart
+from steadfit.report.blocks import Block, LeftOut, Notes, Section, Table, chart
 from steadfit.report.displays import (
     CertificateDisplay,
     MetricDisplay,
@@ -44,6 +44,11 @@ def model_sections(model: Any, results: Results) -> Iterator[Section | LeftOut]:
             "They belong to linear models, and this one predicts by distance.",
         )
         return
+    if (adaptation := getattr(model, "adaptation_", None)) is not None:
+        text = "This model began as another, and was then fitted to rows from a new site."
+        yield Section(
+            "adaptation", "How was it adapted?", text, [Notes("What changed", adaptation.notes)]
+        )
     main = MainEffects(model, "A report")
     if main.profile is None:
         yield LeftOut("Effects", "The model was saved by steadfit 1.0; refit to use this.")
@@ -128,6 +133,8 @@ def _radius(model: Any) -> Section | LeftOut:
         text += (
             " The choice weighs all the radii that did well, so it need not be the lowest point."
         )
+    scores = ChartedModel(model).score_names()
+    direction = f" Those above 0 speak for {scores[0]}." if len(scores) == 1 else ""
     draw = partial(RadiusPathDisplay.from_estimator, model)
     blocks: list[Block] = [
         chart(
@@ -137,7 +144,7 @@ def _radius(model: Any) -> Section | LeftOut:
         ),
         chart(
             "Coefficients at each radius",
-            "The leading coefficients shrink as the model grows more cautious.",
+            "The leading coefficients shrink as the model grows more cautious." + direction,
             lambda ax: draw(ax=ax, kind="coefficients"),
         ),
     ]
