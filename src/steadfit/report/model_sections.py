@@ -12,7 +12,7 @@ from steadfit.errors import InputError
 from steadfit.evaluation.comparison import Comparison
 from steadfit.inspection.main_effects import MainEffects
 from steadfit.numerics.arrays import Array
-from steadfit.report.blocks import Block, LeftOut, Notes, Section, Table, chart
+from steadfit.report.blocks import Block, LeftOut, Section, Table, chart
 from steadfit.report.displays import (
     CertificateDisplay,
     MetricDisplay,
@@ -44,11 +44,6 @@ def model_sections(model: Any, results: Results) -> Iterator[Section | LeftOut]:
             "They belong to linear models, and this one predicts by distance.",
         )
         return
-    if (adaptation := getattr(model, "adaptation_", None)) is not None:
-        text = "This model began as another, and was then fitted to rows from a new site."
-        yield Section(
-            "adaptation", "How was it adapted?", text, [Notes("What changed", adaptation.notes)]
-        )
     main = MainEffects(model, "A report")
     if main.profile is None:
         yield LeftOut("Effects", "The model was saved by steadfit 1.0; refit to use this.")
