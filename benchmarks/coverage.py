@@ -13,8 +13,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from benchmarks.tables import generator, load_frame, random_split
-from steadfit import AutoClassifier, AutoOrdinalClassifier, AutoRegressor, SteadfitWarning
-from steadfit.inspection.effects import effects
+from steadfit import AutoClassifier, AutoOrdinalClassifier, AutoRegressor, SteadfitWarning, effects
 
 SHAPES = ("linear", "curves", "flexible")
 MODELS = {

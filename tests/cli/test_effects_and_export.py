@@ -27,7 +27,11 @@ def test_effects_as_text_json_and_a_file(curved, run):
     assert f"{expected['odds_ratio'][0]:#.3g}" in printed
     assert "shrunken model" in printed
     assert json.loads(run(line, "--json").out)["effects"] == expected.to_dict("records")
-    for name, read in [("e.csv", pd.read_csv), ("e.parquet", pd.read_parquet)]:
+    for name, read in [
+        ("e.csv", pd.read_csv),
+        ("e.csv", pd.read_csv),
+        ("e.parquet", pd.read_parquet),
+    ]:
         run(line, "-o", name)
         np.testing.assert_allclose(read(name)["low"], expected["low"])
     assert "against 'ill'" in run("effects m --against ill --confidence 0.8").out
@@ -41,6 +45,7 @@ def test_bad_flags_are_named(curved, run):
         ("effects m --contrast stage=I --contrast stage=II,IV", "and something more"),
         ("effects m --confidence 95", "--confidence must be"),
         ("effects m --against dead", "--against must be one of"),
+        ("effects m -o clinic.csv", "would replace it"),
         ("export m -o m.sql --dialect mysql", "--dialect must be"),
         ("export m -o m.sql --id a --no-id", "not both"),
         ("export m -o m.txt", "must end in .sql or .xlsx"),

@@ -10,10 +10,10 @@ from steadfit import (
     InputError,
     SteadfitWarning,
     WassersteinClassifier,
+    effects,
     load,
 )
 from steadfit.auto.table_model import TableModel
-from steadfit.inspection.effects import effects
 from tests.inspection.messy import INCOME, TASKS, WARD, messy_model, messy_table, scores_of
 from tests.model_files.test_format_1 import FOLDER
 

@@ -11,10 +11,10 @@ from steadfit import (
     InputError,
     TripletMetric,
     WassersteinClassifier,
+    explain,
     load,
     read_table,
 )
-from steadfit.inspection.explanations import explain
 from steadfit.inspection.main_effects import MainEffects
 from steadfit.inspection.predictions import prediction_frame
 from tests.inspection.messy import LEVELS, TASKS, messy_model, messy_table, new_rows, scores_of

@@ -17,11 +17,11 @@ from steadfit import (
     InputError,
     WassersteinClassifier,
     WassersteinOrdinalClassifier,
+    export,
     load,
     read_table,
 )
 from steadfit.inspection.predictions import prediction_frame
-from steadfit.model_files.export.files import export
 from tests.inspection.messy import TASKS, WARD, messy_model, new_rows
 from tests.model_files.test_format_1 import FOLDER
 
@@ -81,7 +81,8 @@ def test_it_is_one_select_that_postgresql_can_parse(sql):
 def test_columns_of_text_as_from_an_imported_csv(sql, engine, named):
     model = messy_model("binary", "curves", positive="ill", threshold=0.2)
     rows = pd.read_csv(io.StringIO(new_rows().to_csv(index=False)), dtype=object, na_filter=False)
-    rows.loc[:3, "dose"] = ["NA", "-", "high", " 1.5 "]
+    rows.loc[:3, "dose"] = ["NA", "-", "n/a", " 1.5 "]
+    rows.loc[:3, WARD] = ["NA", "07", "7.0", "#N/A"]
     times = [
         "2021-03-01",
         "2020-02-28T23:30",
@@ -93,6 +94,15 @@ def test_columns_of_text_as_from_an_imported_csv(sql, engine, named):
     expected = pd.concat([rows["id"], prediction_frame(model, rows)], axis=1)
     assert ((expected["prediction"] == "ill") == (expected["probability_ill"] > 0.2)).all()
     assert_same(ENGINES[engine](query, rows), expected)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_cell_that_sql_cannot_read_gives_no_prediction(sql, task):
+    rows = new_rows()[40:44].astype(str).reset_index()
+    rows.loc[0, "dose"], rows.loc[1, "seen"], rows.loc[2, "age"] = "$1,200", "03/04/2021", "inf"
+    for run in ENGINES.values():
+        found = run(sql(messy_model(task)), rows)
+        assert found.isna().all(axis=1).tolist() == [True, True, True, False]
 
 
 def test_names_and_categories_with_line_breaks_and_numbers_as_categories(sql):

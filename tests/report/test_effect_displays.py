@@ -6,15 +6,15 @@ from matplotlib import pyplot as plt
 from steadfit import (
     AutoRegressor,
     CoefficientDisplay,
+    CurveDisplay,
+    EffectDisplay,
     InputError,
     MetricDisplay,
     RadiusPathDisplay,
     WassersteinRegressor,
+    effects,
     load,
 )
-from steadfit.inspection.effects import effects
-from steadfit.report.curve_display import CurveDisplay
-from steadfit.report.effect_display import EffectDisplay
 from tests.inspection.messy import WARD, messy_model, messy_table
 from tests.model_files.test_format_1 import FOLDER
 

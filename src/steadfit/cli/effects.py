@@ -40,6 +40,7 @@ def effects(
 
     outputs.check_outputs({"the effects": output}, {"the model": model_path})
     model, schema = inputs.saved_model(model_path)
+    outputs.check_not_data(output, schema, "the effects")
     labels = {str(label): label for label in getattr(model, "classes_", ())}
     frame = tables.effects(
         model,
@@ -50,7 +51,7 @@ def effects(
     if output is not None:
         # Numbers, dates and words share these two columns, which a typed format would refuse.
         texts = {end: frame[end].map(str, na_action="ignore") for end in ("from", "to")}
-        write_table(frame.assign(**texts) if output.lower().endswith(".parquet") else frame, output)
+        write_table(frame.assign(**texts) if ".parquet" in output.lower() else frame, output)
         say(f"Wrote the effects to {output}.")
     if as_json:
         cells = frame.replace([float("inf")], None).astype(object)

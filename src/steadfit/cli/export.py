@@ -30,7 +30,6 @@ def export(
     from steadfit.cli import inputs, outputs
     from steadfit.model_files.export import files
     from steadfit.model_files.export.workbook import is_exported_workbook
-    from steadfit.tables.words import MISSING
 
     if no_id and id_column is not None:
         raise InputError("Give --id or --no-id, but not both.")
@@ -38,6 +37,5 @@ def export(
         outputs.check_outputs({"the export": output}, {"the model": model_path})
     model, schema = inputs.saved_model(model_path)
     carried = None if no_id else id_column or schema.id_column
-    missing = [*MISSING, *schema.options.missing]
-    files.export(model, output, dialect=dialect, id_column=carried, missing=missing)
+    files.export(model, output, dialect=dialect, id_column=carried)
     say(f"Wrote the model to {output}.")

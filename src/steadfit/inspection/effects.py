@@ -13,7 +13,7 @@ from steadfit.inspection.explanations import class_place
 from steadfit.inspection.main_effects import Directions, MainEffects
 from steadfit.inspection.values import figure_text, plain_value, value_text
 from steadfit.numerics.arrays import Array
-from steadfit.preparation.encodings import CategoryEncoding
+from steadfit.preparation.encodings import CategoryEncoding, NumberEncoding
 from steadfit.preparation.table import TablePreparation
 from steadfit.tables.names import require_column
 from steadfit.validation.checks import check_number
@@ -210,7 +210,8 @@ def _stated_pairs(main: MainEffects, term: Term, wanted: Any) -> Array:
 def _read(main: MainEffects, term: Term, cells: Array) -> Array:
     first = main.score.view.first
     if not isinstance(first, TablePreparation):
-        numbers = term.encoding.read(cells)[0]
+        assert isinstance(term.encoding, NumberEncoding)
+        numbers = term.encoding.read(cells).values
         if np.isnan(numbers).any():
             raise InputError(f"The contrast of {quoted(term.name)} must be two numbers.")
         return numbers

@@ -1,6 +1,5 @@
 """Writing an export, in the form that the file's name asks for."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from steadfit.errors import InputError
@@ -17,7 +16,6 @@ def export(
     *,
     dialect: str | None = None,
     id_column: str | None = None,
-    missing: Sequence[str] = (),
 ) -> None:
     """Write a linear or curved model as SQL, or as a workbook with live formulas.
 
@@ -34,8 +32,6 @@ def export(
         By default the SQL runs in all three. With a dialect it uses that engine's date functions.
     id_column : str, optional
         A column of the input to carry through.
-    missing : list of str, optional
-        Cells that mean no value, besides empty ones and the codes that the model knows.
 
     Examples
     --------
@@ -59,7 +55,7 @@ def export(
     if ending == ".xlsx" and dialect is not None:
         raise InputError(f"{option('dialect')} applies to SQL, not to a workbook.")
     formula = Formula.of(model, "An export")
-    inputs = Inputs(formula, id_column, (missing,) if isinstance(missing, str) else tuple(missing))
+    inputs = Inputs(formula, id_column)
     if id_column in inputs.output_names:
         raise InputError(f"The id column cannot be {id_column!r}: an output has that name.")
     # Each of the two libraries is slow to import.

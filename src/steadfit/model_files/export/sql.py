@@ -11,6 +11,7 @@ from steadfit.inspection.formula import CategoryPart, Formula, NumberPart
 from steadfit.model_files.export.inputs import MOST_EXPONENT, Inputs
 from steadfit.model_files.export.sql_cells import (
     DIALECTS,
+    GAP,
     USERS_NEWLINE,
     CellReader,
     case,
@@ -75,7 +76,10 @@ def _statement(reader: CellReader, steps: list[Step], final: dict[str, str]) -> 
         source = name
     if id_column is not None:
         final = {reader.name(id_column): "id"} | final
-    heading = f"-- Written by steadfit {__version__}. It reads a table or view named input."
+    heading = (
+        f"-- Written by steadfit {__version__}. It reads a table or view named input.\n"
+        f"-- Between its steps, {GAP} stands for a missing number."
+    )
     return f"WITH {heading}\n" + ",\n".join(clauses) + f"\n{_select(final, source)}\n"
 
 
@@ -105,12 +109,12 @@ def _term(reader: CellReader, part: NumberPart | CategoryPart, x: str, score: in
             part.heights[:, score], part.slopes[:, score], part.anchors, strict=True
         )
     ]
-    gaps = [] if part.missing is None else [(f"{x} IS NULL", number(part.missing[score]))]
+    gap = (f"{x} = {GAP}", "NULL" if part.missing is None else number(part.missing[score]))
     if part.caps is None:
-        return case(gaps, f"({pieces[0]})")
+        return case([gap], pieces[0])
     below = [f"{x} < {number(end)}" for end in [*part.starts, part.caps[1]]]
     bounded = zip(below, [number(part.heights[0, score]), *pieces], strict=True)
-    return case([*gaps, *bounded], number(part.top[score]))
+    return case([gap, *bounded, (f"{x} >= {number(part.caps[1])}", number(part.top[score]))])
 
 
 def _decisions(reader: CellReader, scores: list[str]) -> tuple[list[Step], list[str]]:

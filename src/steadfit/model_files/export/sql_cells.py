@@ -8,9 +8,11 @@ from sqlglot import exp
 
 from steadfit.errors import InputError
 from steadfit.inspection.formula import CategoryPart, NumberPart
-from steadfit.model_files.export.inputs import Inputs, loose_spellings
+from steadfit.model_files.export.inputs import Inputs, loose_spellings, missing_codes, missing_marks
+from steadfit.tables.words import TRUTHS
 
 DIALECTS = ("postgres", "sqlite", "duckdb")
+GAP = "-9.99e307"  # a missing number; NULL is kept for an unreadable one, whose row gets NULL
 USERS_NEWLINE = "\0"  # until the layout is done, which must not indent a name or a category
 # A time that names no zone is in UTC, whatever the session's own zone is.
 _DAYS = {
@@ -69,29 +71,30 @@ class CellReader:
         text = f"TRIM(CAST({cell} AS TEXT))"
         if isinstance(part, CategoryPart):
             return f"COALESCE({text}, '')"
+        marks = {mark.lower() if mark.isascii() else mark for mark in ["", *missing_marks(part)]}
+        empty = self._among(f"LOWER(COALESCE({text}, ''))", sorted(marks))
         if part.encoding.is_date:
-            return case([(f"{text} LIKE '____-__-__%'", text)])
+            return case([(empty, "''"), (f"{text} LIKE '____-__-__%'", text)])
         plain = f"LTRIM({text}, '0123456789+-.eE') = ''\n  AND LTRIM({text}, '+-.eE') <> ''"
         branches = [(plain, double(cell))]
         if part.encoding.two_valued:  # PostgreSQL turns a boolean into text, but not into a number
-            truths = [
-                (f"LOWER({text}) = '{word}'", n) for word, n in [("true", "1"), ("false", "0")]
-            ]
+            truths = [(f"LOWER({text}) = '{word}'", str(value)) for word, value in TRUTHS.items()]
             branches = [*truths, (plain, double(text))]
-        return case(branches)
+        return case([*branches, (empty, GAP)])
 
     def second(self, part: NumberPart | CategoryPart, x: str) -> str:
-        """A category in its training spelling, a number or a count of days; else NULL."""
+        """A category in its training spelling; or a number, a count of days or `GAP`."""
         if isinstance(part, CategoryPart):
             return self._category(part, x)
         if part.encoding.is_date:
-            return _DAYS[self.dialect].format(x) if self.dialect else _days_in_any_dialect(x)
-        codes = ", ".join(map(number, self.inputs.missing_codes(part)))
-        return case([(f"{x} IN ({codes})", "NULL")] if codes else [], x)
+            days = _DAYS[self.dialect].format(x) if self.dialect else _days_in_any_dialect(x)
+            return case([(f"{x} = ''", GAP), (f"{x} <> ''", days)])
+        codes = ", ".join(map(number, missing_codes(part)))
+        return case([(f"{x} IN ({codes})", GAP)] if codes else [], x)
 
     def _category(self, part: CategoryPart, x: str) -> str:
         exact = [(self._among(x, part.encoding.categories), x)]
-        if marks := self.inputs.missing_marks(part):
+        if marks := missing_marks(part):
             exact.append((self._among(x, marks), "''"))
         loose = [
             (text, self.literal(category))

@@ -125,6 +125,11 @@ def _guide_typing(front: Sheet, part: NumberPart | CategoryPart, cell: str, choi
         front.sheet.add_data_validation(rule)
     elif part.encoding.is_date:
         style = "yyyy-mm-dd"
+    elif unit := part.encoding.notation.unit:  # a typed 45% would be stored as 0.45
+        prompt = f"In {unit}. Type the number alone."
+        front.sheet.add_data_validation(
+            DataValidation(prompt=prompt, showInputMessage=True, sqref=span)
+        )
     for (each,) in front.sheet[span]:
         each.number_format = style
 

@@ -10,7 +10,7 @@ from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 
 from steadfit.inspection.formula import CategoryPart, NumberPart
-from steadfit.model_files.export.inputs import Inputs, loose_spellings
+from steadfit.model_files.export.inputs import Inputs, loose_spellings, missing_codes, missing_marks
 
 ROW = "{row}"  # stands for the row's number in a formula
 _DAY_OF_1970 = 25_569
@@ -120,7 +120,7 @@ class ModelSheet:
         if part.encoding.width is not None:
             values |= {"median": part.encoding.median, "arcsinh width": part.encoding.width}
         settings = {name: self._line(name, [value])[0] for name, value in values.items()}
-        codes = [self._line("counts as missing", [x])[0] for x in self.inputs.missing_codes(part)]
+        codes = [self._line("counts as missing", [x])[0] for x in missing_codes(part)]
         header = [f"{word}: {title}" for title in self.score_titles for word in ("height", "slope")]
         lines = np.stack([part.heights, part.slopes], axis=2).reshape(len(part.starts), -1)
         rows = np.column_stack([part.starts, part.anchors, lines])
@@ -140,7 +140,7 @@ class ModelSheet:
         for name, texts in loose.items():
             others = dict.fromkeys(text.lower() for text in texts if text.lower() != name.lower())
             spellings += [[text, 1, places[name]] for text in others]
-        spellings += [[mark, 0, places[""]] for mark in self.inputs.missing_marks(part)]
+        spellings += [[mark, 0, places[""]] for mark in missing_marks(part)]
         table = self._table(["spelling", "in any letter case", "category number"], spellings)
         return CategoryLookup(choices, heights, other, table)
 
