@@ -69,6 +69,11 @@ def test_a_workbook_replaces_an_earlier_export_but_never_a_table(trained, run, m
     monkeypatch.setattr("steadfit.model_files.export.workbook._MOST_ROWS", 2)
     run("export m -o m.xlsx")
     run("export m -o m.xlsx --no-id")
-    assert list(pd.read_excel("m.xlsx"))[:4] == ["dose", "weight", "stage", "prediction"]
+    assert list(pd.read_excel("m.xlsx", engine="openpyxl"))[:4] == [
+        "dose",
+        "weight",
+        "stage",
+        "prediction",
+    ]
     trained.to_excel("clinic.xlsx")
     assert "looks like a table" in run("export m -o clinic.xlsx", status=2).err

@@ -1,5 +1,6 @@
 """Intervals around predictions. They assume that new rows are like the training rows."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.special import expit, logit, ndtri
 from steadfit.certificates.terms import AdditiveScore
 from steadfit.certificates.view import ModelView
 from steadfit.errors import InputError
-from steadfit.numerics.arrays import Array, row_blocks
+from steadfit.numerics.arrays import Array, row_blocks, squared_norms
 from steadfit.shapes.posterior import Posterior
 from steadfit.validation.checks import check_number
 
@@ -39,8 +40,8 @@ def outcome_intervals(model: Any, X: Any, confidence: float) -> Array:
             f"{np.floor(1e4 * len(misses) / (len(misses) + 1)) / 1e4:g}; got {level:g}."
         )
     parts = []
-    for features, scores in _blocks(model, X):
-        half = misses[rank - 1] * np.sqrt(noise + posterior.score_variances(features))
+    for features, scores, unseen in _blocks(model, posterior, X):
+        half = misses[rank - 1] * np.sqrt(noise + posterior.score_variances(features) + unseen)
         parts.append(np.hstack([scores - half, scores + half]))
     return np.vstack(parts)
 
@@ -50,12 +51,13 @@ def probability_intervals(model: Any, X: Any, confidence: float) -> Array:
     reach = ndtri((1 + check_number("confidence", confidence, above=0, below=1)) / 2)
     posterior = posterior_of(model, "An interval on a probability")
     score, parts = AdditiveScore.of(model, "An interval on a probability"), []
-    for features, scores in _blocks(model, X):
+    for features, scores, unseen in _blocks(model, posterior, X):
         chances = score.probabilities(scores)
         if score.task == "ordinal":
-            variances = _ordinal_variances(posterior, features, scores - score.thresholds, chances)
+            above = scores - score.thresholds
+            variances = _ordinal_variances(posterior, features, unseen, above, chances)
         else:
-            variances = _nominal_variances(posterior.score_variances(features), chances)
+            variances = _nominal_variances(posterior.score_variances(features) + unseen, chances)
         centres, half = logit(np.clip(chances, 1e-300, 1 - 1e-16)), reach * np.sqrt(variances)
         low, high = expit(centres - half), expit(centres + half)
         parts.append(np.stack([np.minimum(low, chances), np.maximum(high, chances)], axis=2))
@@ -63,14 +65,23 @@ def probability_intervals(model: Any, X: Any, confidence: float) -> Array:
     return np.vstack(parts)[:, np.argsort(score.classes, kind="stable")]
 
 
-def _blocks(model: Any, X: Any) -> Any:
+def _blocks(model: Any, posterior: Posterior, X: Any) -> Iterator[tuple[Array, Array, Array]]:
+    """Features, scores, and the variance of the score that the features cannot express.
+
+    A kernel's features span its centres only. What lies outside that span is 0 for a centre, so no
+    training row speaks of it, and for a new row it keeps its prior variance.
+    """
     view = ModelView.of(model)
     assert view.prepared is not None
     basis, final = view.prepared.basis_, view.final
     rows = np.asarray(view.prepared.preparation_.transform(X))
     for block in row_blocks(len(rows), 32):
         features = rows[block] if basis is None else basis.transform(rows[block])
-        yield features, features @ np.atleast_2d(final.coef_).T + final.intercept_
+        unseen = np.zeros(len(features))
+        if basis is not None and basis.kernel is not None:
+            spanned = squared_norms(features[:, len(basis.sources) :])
+            unseen = np.maximum(1 - spanned, 0.0) * posterior.prior_variances[-1]
+        yield features, features @ np.atleast_2d(final.coef_).T + final.intercept_, unseen[:, None]
 
 
 def _nominal_variances(variances: Array, chances: Array) -> Array:
@@ -83,7 +94,7 @@ def _nominal_variances(variances: Array, chances: Array) -> Array:
 
 
 def _ordinal_variances(
-    posterior: Posterior, features: Array, above: Array, chances: Array
+    posterior: Posterior, features: Array, unseen: Array, above: Array, chances: Array
 ) -> Array:
     """A class's chance is the difference of the chances of lying above its two thresholds."""
     densities, variances = expit(above) * expit(-above), []
@@ -91,6 +102,9 @@ def _ordinal_variances(
         signs = (np.arange(above.shape[1]) == rank - 1) * 1.0 - (np.arange(above.shape[1]) == rank)
         by_offset = densities * signs / np.maximum(chance * (1 - chance), 1e-300)[:, None]
         by_offset = np.clip(by_offset, -1e6, 1e6)
-        gradient = np.hstack([features * by_offset.sum(axis=1, keepdims=True), by_offset])
-        variances.append(posterior.covariances[0].variances(gradient))
+        by_score = by_offset.sum(axis=1, keepdims=True)
+        gradient = np.hstack([features * by_score, by_offset])
+        variances.append(
+            posterior.covariances[0].variances(gradient) + (by_score**2 * unseen)[:, 0]
+        )
     return np.column_stack(variances)

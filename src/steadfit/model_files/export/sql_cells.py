@@ -35,7 +35,7 @@ def double(text: str) -> str:
 
 
 def minus(text: str, value: float) -> str:
-    return f"({text} {'+' if value < 0 else '-'} {number(abs(value))})"
+    return f"({text} {'+' if value < 0 else '-'} {number(abs(value))})" if value else text
 
 
 def case(branches: Iterable[tuple[str, str]], otherwise: str = "NULL", *, of: str = "") -> str:
