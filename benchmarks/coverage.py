@@ -94,7 +94,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=["effects", "predictions"])
     parser.add_argument("folder", type=Path, nargs="?", help="with tables named regression_*.csv")
-    parser.add_argument("--draws", type=int, default=40, help="simulated tables, or splits")
+    parser.add_argument("--draws", type=int, default=30, help="simulated tables, or splits")
     options = parser.parse_args()
     warnings.simplefilter("ignore", SteadfitWarning)
     if options.study == "effects":

@@ -114,8 +114,8 @@ class CellReader:
         forms = [text, text.lower(), text.upper(), text.title(), text.capitalize()]
         return [f"LOWER({self.literal(form)})" for form in forms]
 
-    def _written(self, node: exp.Expression) -> str:
-        text = node.sql(dialect=self.dialect or "postgres")
+    def _written(self, node: Any) -> str:
+        text: str = node.sql(dialect=self.dialect or "postgres")
         if USERS_NEWLINE in text:
             raise InputError(f"SQL cannot hold the null character in {text!r}.")
         return text.replace("\n", USERS_NEWLINE)

@@ -29,7 +29,7 @@ class Sheet:
         if formula is not None:
             for row in range(2, self.last + 1):
                 self.sheet.cell(row, self.width, "=" + formula.replace(ROW, str(row)))
-        return get_column_letter(self.width) + ROW
+        return f"{get_column_letter(self.width)}{ROW}"
 
 
 @dataclass(frozen=True)
