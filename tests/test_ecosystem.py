@@ -45,6 +45,7 @@ def expected_failures(estimator):
         make("WassersteinClassifier", order=2, radius=0.01),
         make("WassersteinOrdinalClassifier", cv=2),
         make("WassersteinRegressor", cv=2),
+        make("WassersteinRegressor", kernel="matern", radius=0.01),
         make("WassersteinRegressor", loss="absolute", norm=np.inf, radius=0.01),
     ],
     expected_failed_checks=expected_failures,

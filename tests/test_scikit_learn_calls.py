@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from steadfit import (
+    AutoRegressor,
     InputError,
     OrdinalITML,
     OrdinalKNeighbors,
@@ -57,14 +59,14 @@ def test_codes_are_not_guessed_when_a_level_is_absent():
 
 @each_ordinal_model
 @pytest.mark.parametrize("wrap", [pd.Series, lambda cut: cut], ids=["series", "categorical"])
-def test_the_intervals_of_pd_cut_are_levels(name, wrap):
+def test_the_intervals_of_pd_cut_are_levels(name, wrap, tmp_path):
     cut = pd.cut(Y * 10 - 5, 3)
     model, by_rank = (make(name, **ORDINAL_MODELS[name]).fit(X, y) for y in (wrap(cut), Y))
     assert list(model.levels_) == list(cut.categories)
     assert list(model.predict(X)) == list(cut.categories[by_rank.predict(X)])
     assert ordinal_scorer()(model, X, wrap(cut)) == ordinal_scorer()(by_rank, X, Y)
-    if not name.startswith("Auto"):
-        assert model.score(X, wrap(cut)) == by_rank.score(X, Y)
+    save(model, tmp_path / "model.steadfit")
+    assert load(tmp_path / "model.steadfit").score(X, wrap(cut)) == by_rank.score(X, Y)
 
 
 def reference_scorer():
@@ -149,3 +151,16 @@ def test_routed_privileged_columns_meant_for_an_earlier_step_raise_no_warning():
         warnings.simplefilter("error")
         pipeline = make_pipeline(*steps).fit(X, WORDS, X_privileged=X[:, 0])
     assert pipeline.score(X, WORDS) > 0.6
+
+
+def test_selectors_pick_an_auto_models_own_columns_or_refuse():
+    rows, y = np.column_stack([np.ones(60), X[:, :2]]), 3 * X[:, 1] + 0.1 * X[:, 2]
+    model = AutoRegressor()
+    for selector in (RFE(model, n_features_to_select=1, step=2), SelectFromModel(model)):
+        assert selector.fit(rows, y).get_support().tolist() == [False, False, True]
+    assert selector.estimator_.coef_.shape == (2,)
+    with pytest.raises(AttributeError, match="select by feature_importances_"):
+        selector.set_params(importance_getter="coef_").get_support()
+    for curved in (AutoRegressor(shape="curves"), WassersteinRegressor(kernel="rbf", radius=0.01)):
+        with pytest.raises(ValueError, match="feature_importances_"):
+            SelectFromModel(curved).fit(rows, y).get_support()

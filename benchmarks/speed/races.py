@@ -171,7 +171,7 @@ def _same_task(folder):
         run = partial(_against_tuned_ridge, adapter, load, shape[0], **options)
         return _sized(work, shape), "LogisticRegressionCV", run
 
-    def miniboone(n_rows, n_columns):
+    def miniboone(n_rows):
         return load_arrays(folder, "binary/miniboone_110k")
 
     yield from (tuned('radius="cv"', shape) for shape in (SMALL, LARGE))
@@ -189,7 +189,8 @@ def _same_task(folder):
     for shape in [(4000, 300), (1_000_000, 50)]:
         yield tuned("Doubly robust", shape, adapter="steadfit:doubly_robust")
     if folder is not None:
-        yield tuned("Doubly robust, MiniBooNE", (108_000, 50), miniboone, "steadfit:doubly_robust")
+        run = partial(_against_tuned_ridge, "steadfit:doubly_robust", miniboone, 108_000)
+        yield "Doubly robust, MiniBooNE", "LogisticRegressionCV", run
     for table in ("breast cancer", "digits"):
         yield f"GMLVQ, {table}", "sklvq", partial(_gmlvq, table)
 

@@ -273,7 +273,7 @@ def test_a_one_vs_rest_model_has_a_certified_error_but_no_loss():
         _ = certificate.loss
 
 
-@pytest.mark.parametrize("shape", ["linear"])
+@pytest.mark.parametrize("shape", ["linear", "curves"])
 def test_an_auto_models_threshold_is_honoured(shape):
     y = TABLE.classes(2)
     model = AutoClassifier(shape=shape, threshold=0.15).fit(X, y)

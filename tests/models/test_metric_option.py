@@ -18,6 +18,8 @@ from steadfit import (
     WassersteinClassifier,
     WassersteinRegressor,
     certify,
+    load,
+    save,
 )
 from tests.catalogue import NEIGHBORLY, WASSERSTEIN, answer, make, table
 
@@ -74,9 +76,12 @@ def test_absent_and_needless_ids_are_reported():
 
 @EVERY_MODEL
 @pytest.mark.parametrize("n_components", [None, 2])
-def test_every_model_takes_nca(name, n_components):
+def test_every_model_takes_nca(name, n_components, tmp_path):
     nca = NeighborhoodComponentsAnalysis(n_components, max_iter=10, random_state=0)
-    assert quick(name, nca).fit(FRAME, Y).score(FRAME, Y) > 0.55
+    model = quick(name, nca).fit(FRAME, Y)
+    assert model.score(FRAME, Y) > 0.55
+    save(model, tmp_path / "model.steadfit")
+    assert (answer(load(tmp_path / "model.steadfit"), FRAME) == answer(model, FRAME)).all()
     assert not hasattr(nca, "components_")
 
 

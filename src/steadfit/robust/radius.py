@@ -77,10 +77,11 @@ def _straight_tail(
 
 def _through(radii: Array, solutions: list[Solution], radius: float) -> Solution:
     """The point at `radius` on the line, or the parabola, through the solutions at `radii`."""
-    shares = [math.prod((radius - r) / (own - r) for r in radii if r != own) for own in radii]
-    parts = list(zip(shares, solutions, strict=True))
-    coefficients = sum(share * each.coefficients for share, each in parts)
-    extra = sum(share * each.extra for share, each in parts)
+    shares = np.array(
+        [math.prod((radius - r) / (at - r) for r in radii if r != at) for at in radii]
+    )
+    coefficients = np.stack([each.coefficients for each in solutions], axis=-1) @ shares
+    extra = shares @ np.array([each.extra for each in solutions])
     return replace(solutions[-1], coefficients=coefficients, extra=extra)
 
 
