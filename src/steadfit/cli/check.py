@@ -1,0 +1,59 @@
+"""steadfit check"""
+
+from typing import Annotated
+
+from typer import Exit, Option
+
+from steadfit.cli.console import progress, say_notes
+from steadfit.cli.file_flags import FileFlags
+from steadfit.cli.flags import Json, ModelPath, Report, TablePath
+
+ALARM = 3
+_MOST_PRINTED = 20
+
+
+def check(
+    model_path: ModelPath,
+    table: TablePath,
+    *,
+    fail_on_alarm: Annotated[
+        bool, Option("--fail-on-alarm", help=f"Exit with status {ALARM} if the alarm sounds.")
+    ] = False,
+    false_alarms: Annotated[
+        float, Option(metavar="P", help="The share of unshifted batches that may raise the alarm.")
+    ] = 0.05,
+    as_json: Json = False,
+    report: Report = None,
+    file: FileFlags,
+) -> None:
+    """Say which columns of a new batch have moved since training.
+
+    It needs no labels, and reads a table of any length in parts.
+    """
+    from steadfit.cli import inputs, outputs, shift_results
+    from steadfit.inspection.check import BatchChecker
+    from steadfit.tables.schema import read_new_chunks
+
+    outputs.check_outputs({"the report": report}, {"the model": model_path, "the table": table})
+    model, schema = inputs.saved_model(model_path)
+    checker, notes = BatchChecker(model, false_alarms), []
+    for rows in read_new_chunks(table, schema, inputs.read_options(file)):
+        checker.add(shift_results.model_inputs(model, rows.frame, schema))
+        notes += rows.notes
+    checked = checker.result()
+    say_notes(notes := notes + checked.notes)
+    if as_json:
+        shift_results.print_document(checked.to_dict(), notes)
+    else:
+        shown = checked.table()[: max(_MOST_PRINTED, len(checked.moved))]
+        rest = len(checked.columns) - len(shown)
+        more = [f"The other {rest:,} raise no alarm; --json lists them."] * bool(rest)
+        shift_results.print_text([checked.verdict], shown, [*more, *checked.consequences])
+    if report is not None:
+        with progress("Drawing the report"):
+            from steadfit.report.check_page import check_page  # matplotlib is slow to import
+
+            page = check_page(checked, source=shift_results.source_name(table), notes=notes)
+        shift_results.write_page(page, report)
+    if fail_on_alarm and checked.alarm:
+        raise Exit(ALARM)

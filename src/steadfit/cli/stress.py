@@ -1,0 +1,87 @@
+"""steadfit stress"""
+
+from typing import Annotated
+
+from typer import Option
+
+from steadfit.cli.console import collecting_warnings, progress, say, say_notes
+from steadfit.cli.file_flags import FileFlags
+from steadfit.cli.flags import Json, ModelPath, Report, TablePath
+from steadfit.errors import InputError
+
+
+def stress(
+    model_path: ModelPath,
+    table: TablePath,
+    *,
+    change: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COL=CHANGE",
+            help="Such as income=-20%, age=+5 or region=north. Repeat for more.",
+        ),
+    ] = None,
+    tolerance: Annotated[
+        list[str] | None,
+        Option(metavar="COL=SIZE", help="Such as chol=20, income=10% or job=any. Repeat for more."),
+    ] = None,
+    share: Annotated[
+        str | None,
+        Option(metavar="P", help="The share of rows that may be off: 0.1 or 10%. [default: all]"),
+    ] = None,
+    target: Annotated[
+        str | None,
+        Option(metavar="COL", help="The true values. [default: as in training, if it is there]"),
+    ] = None,
+    output: Annotated[
+        str | None,
+        Option("--output", "-o", metavar="FILE", help="Write the changed or the worst rows."),
+    ] = None,
+    as_json: Json = False,
+    report: Report = None,
+    file: FileFlags,
+) -> None:
+    """Say what a change, or an error, in some columns would do.
+
+    With --change, it predicts the changed rows. With --tolerance, it finds the worst that errors
+    of that size can do. With neither, it ranks the columns by the harm of an error in each.
+    """
+    from steadfit.cli import inputs, outputs, shift_results, stress_tests
+    from steadfit.tables.schema import read_new_rows
+    from steadfit.tables.writing import check_table_format, write_table
+    from steadfit.wording import counted
+
+    if change and (tolerance or share):
+        other = "--tolerance" if tolerance else "--share"
+        raise InputError(f"--change and {other} ask different questions; run one at a time.")
+    if output is not None and not (change or tolerance):
+        raise InputError("--output needs --change or --tolerance, to have rows to write.")
+    written = {"the report": report, "the worst rows": output}
+    outputs.check_outputs(written, {"the model": model_path, "the table": table})
+    if output is not None:
+        check_table_format(output)
+    model, schema = inputs.saved_model(model_path)
+    outputs.check_not_data(output, schema, "the worst rows")
+    test = stress_tests.StressTest(model, schema, change or [], tolerance or [], share)
+    wanted = True if target else "if present"
+    rows = read_new_rows(
+        table, schema, inputs.read_options(file), with_target=wanted, target=target
+    )
+    say_notes(rows.notes)
+    with collecting_warnings() as warned:
+        result, said = test.run(rows)
+        say_notes(said)
+        if output is not None:
+            write_table(frame := test.written_rows(result, rows), output)
+            say(f"Wrote {counted(len(frame), 'row')} to {output}.")
+    notes = [*rows.notes, *warned, *said]
+    if as_json:
+        shift_results.print_document(result.to_dict(), notes)
+    else:
+        shift_results.print_text(*stress_tests.text_blocks(result))
+    if report is not None:
+        with progress("Drawing the report"):
+            from steadfit.report.stress_pages import stress_page  # matplotlib is slow to import
+
+            page = stress_page(result, source=shift_results.source_name(table), notes=notes)
+        shift_results.write_page(page, report)

@@ -1,0 +1,103 @@
+"""From the flags of `steadfit stress` to the test that they ask for, and to its rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from steadfit.cli.shift_results import model_inputs
+from steadfit.errors import InputError
+from steadfit.inspection.harm import ColumnHarms, column_harms
+from steadfit.inspection.scenario import Scenario, scenario
+from steadfit.inspection.tolerance_result import ToleranceCertificate
+from steadfit.inspection.tolerances import certify_tolerances
+from steadfit.preparation.tasks import rows_with_target
+from steadfit.tables.names import find_column
+from steadfit.tables.schema import NewRows, Schema
+from steadfit.tables.words import Spellings
+
+Result = Scenario | ToleranceCertificate | ColumnHarms
+
+
+class StressTest:
+    def __init__(
+        self, model: Any, schema: Schema, changes: list[str], sizes: list[str], share: str | None
+    ) -> None:
+        self._model, self._schema, self._share = model, schema, _read_share(share)
+        self._tolerances = _by_column(sizes, list(schema.kinds), "--tolerance", "age=2")
+        self._changes = {
+            name: text if text.startswith(tuple("+-−*=")) or text.endswith("%") else f"={text}"
+            for name, text in _by_column(changes, list(schema.kinds), "--change", "age=+5").items()
+        }
+
+    def run(self, rows: NewRows) -> tuple[Result, list[str]]:
+        """With its notes."""
+        frame, y, notes = rows.frame, None, list[str]()
+        if rows.target is not None and frame[rows.target].notna().any():
+            frame, notes = rows_with_target(frame, rows.target)
+            y = frame[rows.target]
+        X = model_inputs(self._model, frame, self._schema)
+        labels = dict(zip(self._schema.kinds, X.columns, strict=True))
+        given = {labels[name]: text for name, text in (self._changes or self._tolerances).items()}
+        result: Result
+        if self._changes:
+            result = scenario(self._model, X, given, y)
+        elif self._tolerances:
+            result = certify_tolerances(self._model, X, y, given, share=self._share)
+        else:
+            result = column_harms(self._model, X, y, share=self._share)
+        return result, notes + result.notes
+
+    def written_rows(self, result: Result, rows: NewRows) -> pd.DataFrame:
+        """Any id, the model's columns, any target, and what becomes of each prediction."""
+        assert not isinstance(result, ColumnHarms)
+        changed = result.rows if isinstance(result, Scenario) else result.worst_rows
+        given = rows.frame.loc[changed.index]
+        added = {
+            "prediction_before": self._model.predict(
+                model_inputs(self._model, given, self._schema)
+            ),
+            "prediction": self._model.predict(changed),
+        }
+        if isinstance(result, ToleranceCertificate):
+            added["stable"] = result.stable
+        frame = changed.set_axis(list(self._schema.kinds), axis="columns")
+        if rows.ids is not None and rows.ids.name not in frame:
+            frame.insert(0, rows.ids.name, rows.ids.set_axis(rows.frame.index))
+        if rows.target is not None:
+            frame[rows.target] = given[rows.target]
+        for name, values in added.items():
+            while name in frame:
+                name += "_"
+            frame[name] = values
+        return frame
+
+
+def text_blocks(result: Result) -> list[Sequence[str] | pd.DataFrame]:
+    if isinstance(result, ColumnHarms):
+        return [result.findings, result.table(), ["Try sizes of your own with --tolerance."]]
+    return [result.findings]
+
+
+def _by_column(items: list[str], names: list[str], flag: str, example: str) -> dict[str, str]:
+    """A column's name may itself hold an equals sign."""
+    found, spellings = {}, Spellings(names)
+    for item in items:
+        places = [place for place, mark in enumerate(item) if mark == "="]
+        if not places:
+            raise InputError(f"{flag} takes COLUMN=VALUE, as in {example}; got {item!r}.")
+        place = next((at for at in places[::-1] if spellings.find(item[:at].strip())), places[0])
+        name = find_column(item[:place].strip(), names, f"{flag}, among the model's columns,")
+        if name in found:
+            raise InputError(f"{flag} names {name!r} twice.")
+        found[name] = item[place + 1 :].strip()
+    return found
+
+
+def _read_share(text: str | None) -> float:
+    if text is None:
+        return 1.0
+    try:
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        raise InputError(f"--share takes a number such as 0.1 or 10%; got {text!r}.") from None

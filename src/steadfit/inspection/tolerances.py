@@ -1,0 +1,139 @@
+"""Certificates for errors in the columns' own units."""
+
+from collections.abc import Hashable
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from steadfit.certificates.profile import ColumnProfile, stored_profile
+from steadfit.certificates.terms import AdditiveScore
+from steadfit.certificates.tolerance import Harm, ToleranceAdversary, share_budget
+from steadfit.certificates.tolerance_losses import Losses
+from steadfit.certificates.tolerance_ranges import Tolerance, column_range
+from steadfit.errors import InputError
+from steadfit.inspection.amounts import holds_dates, read_amount
+from steadfit.inspection.raw_rows import RawRows, checked_labels
+from steadfit.inspection.tolerance_result import Moves, ToleranceCertificate
+from steadfit.inspection.values import number_text
+from steadfit.numerics.arrays import Array
+from steadfit.preparation.encodings import CategoryEncoding
+from steadfit.validation.checks import check_number, check_sample_weight
+from steadfit.validation.targets import positions_in
+from steadfit.wording import option
+
+_ROUNDING = 1e-9
+
+
+def certify_tolerances(
+    model: Any,
+    X: Any,
+    y: Any,
+    tolerances: Any,
+    *,
+    share: float = 1.0,
+    loss: str | None = None,
+    sample_weight: Any = None,
+) -> ToleranceCertificate:
+    rows = RawRows(model, X)
+    share = check_number(option("share"), share, at_least=0, at_most=1)
+    score = AdditiveScore.of(model, "A certificate for tolerances")
+    adversary = ToleranceAdversary(Losses.of(score, loss), score.read(rows.as_given(rows.frame)))
+    masses = check_sample_weight(sample_weight, len(rows.frame))
+    given, notes = rows.columns(tolerances, "tolerances")
+    ranges, words = {}, {}
+    for label, value in given.items():
+        tolerance = _read_tolerance(rows, label, value)
+        words[rows.name(label)] = tolerance_text(tolerance, dates=holds_dates(rows.encoding(label)))
+        if rows.is_read(label) and tolerance.size > 0:
+            name, seen = rows.name(label), usual_values(model, adversary, rows.name(label))
+            term, values = score.terms[name], adversary.typed[name]
+            ranges[label], said = column_range(term, values, tolerance, seen)
+            notes += said
+    targets, moving = targets_of(adversary, y, len(masses)), list(ranges.values())
+    worst, budget = adversary.worst(moving, targets), share_budget(masses, share)
+    if share > 0 and budget == 0:
+        notes.append(f"A share of {share:g} is less than one of these rows, so none may change.")
+    moves, figures = [], dict[str, Any]()
+    for name, harm, other in [
+        ("error", worst.error, worst.loss),
+        ("loss", worst.loss, worst.error),
+    ]:
+        changed = harm.worst_rows(masses, budget, other)
+        moves.append(Moves(rows, adversary.typed, ranges, harm, changed))
+        figures |= _figures(name, harm, masses, budget, changed)
+    if (classes := score.classes) is not None:
+        present = {classes.tolist()[k]: targets == k for k in np.unique(targets[masses > 0])}
+        for key, allowed in [("error_by_class", budget), ("error_by_class_before", 0.0)]:
+            figures[key] = {
+                label: worst.error.mean_bound(masses, allowed, among)
+                for label, among in present.items()
+            }
+    return ToleranceCertificate(
+        score.task,
+        words,
+        share,
+        adversary.losses.name,
+        adversary.stable(moving, worst, targets),
+        worst.score_range,
+        notes,
+        moves[0],
+        moves[1],
+        **({} if y is None else figures),
+    )
+
+
+def targets_of(
+    adversary: ToleranceAdversary, y: Any, n_rows: int, some: Array | slice = slice(None)
+) -> Array:
+    """The adversary has `some` of the rows. Without labels, any change of prediction is harm."""
+    if y is None:
+        return adversary.predictions
+    classes = adversary.score.classes
+    labels = checked_labels(y, n_rows, classes)[some]
+    return labels if classes is None else positions_in(classes, labels, "the model's classes")
+
+
+def usual_values(model: Any, adversary: ToleranceAdversary, name: str) -> ColumnProfile | None:
+    """Those of training; the rows stand in if a model of raw tables has no record of them."""
+    if (profile := stored_profile(model)) is not None:
+        return profile.columns[name]
+    if not hasattr(adversary.score.view.first, "encodings_"):
+        return None
+    values = adversary.typed[name]
+    return ColumnProfile.of(values, np.full(len(values), 1 / len(values)))
+
+
+def tolerance_text(tolerance: Tolerance, *, dates: bool) -> str:
+    if np.isinf(tolerance.size):
+        return "miscoded"
+    size = number_text(tolerance.size * (100 if tolerance.relative else 1), digits=6)
+    days = " day" + "s" * (size != "1")
+    return f"off by up to {size}{'%' if tolerance.relative else days * dates}"
+
+
+def _read_tolerance(rows: RawRows, label: Hashable, value: Any) -> Tolerance:
+    if isinstance(value, timedelta | np.timedelta64):
+        value = f"{pd.Timedelta(value) / pd.Timedelta(days=1)} days"
+    text = value.strip().removeprefix("±").strip() if isinstance(value, str) else None
+    if text is not None and text.casefold() == "any":
+        return Tolerance(np.inf)
+    if isinstance(rows.encoding(label), CategoryEncoding):
+        if value in (0, "0"):
+            return Tolerance(0.0)
+        raise InputError(f"{label!r} holds categories, so its tolerance is 'any', not {value!r}.")
+    if text is None:
+        return Tolerance(check_number(f"The tolerance of {label!r}", value, at_least=0))
+    if text.startswith(("+", "-", "−")):
+        raise InputError(f"A tolerance goes both ways, so write that of {label!r} with no sign.")
+    return Tolerance(*read_amount(rows, label, text))
+
+
+def _figures(name: str, harm: Harm, masses: Array, budget: float, changed: Array) -> dict[str, Any]:
+    bound, found = harm.mean_bound(masses, budget), harm.mean_found(masses, changed)
+    return {
+        name: found if bound - found <= _ROUNDING * bound else bound,
+        f"{name}_before": harm.mean_bound(masses, 0.0),
+        f"{name}_found": found,
+    }
