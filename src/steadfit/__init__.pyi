@@ -4,7 +4,6 @@ from .auto.models import AutoOrdinalClassifier as AutoOrdinalClassifier
 from .auto.models import AutoRegressor as AutoRegressor
 from .certificates.distance import wasserstein_distance as wasserstein_distance
 from .certificates.radius import Certificate as Certificate
-from .certificates.radius import certify as certify
 from .errors import InputError as InputError
 from .errors import ModelFileError as ModelFileError
 from .errors import SteadfitWarning as SteadfitWarning
@@ -16,8 +15,14 @@ from .evaluation.evaluation import evaluate as evaluate
 from .evaluation.scorers import macro_mean_absolute_rank_error as macro_mean_absolute_rank_error
 from .evaluation.scorers import mean_absolute_rank_error as mean_absolute_rank_error
 from .evaluation.scorers import ordinal_scorer as ordinal_scorer
+from .inspection.certify import certify as certify
+from .inspection.check import check as check
+from .inspection.check_result import BatchCheck as BatchCheck
 from .inspection.effects import effects as effects
 from .inspection.explanations import explain as explain
+from .inspection.scenario import Scenario as Scenario
+from .inspection.scenario import scenario as scenario
+from .inspection.tolerance_result import ToleranceCertificate as ToleranceCertificate
 from .learners.itml import ITML as ITML
 from .learners.privileged_itml import OrdinalITML as OrdinalITML
 from .learners.privileged_itml import PrivilegedITML as PrivilegedITML

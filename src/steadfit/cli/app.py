@@ -6,6 +6,7 @@ import typer
 
 from steadfit import __version__
 from steadfit.cli.adapt import adapt
+from steadfit.cli.check import check
 from steadfit.cli.compare import compare
 from steadfit.cli.demo import demo
 from steadfit.cli.effects import effects
@@ -15,6 +16,7 @@ from steadfit.cli.faults import ending_cleanly
 from steadfit.cli.fit import fit
 from steadfit.cli.flags import with_flag_groups
 from steadfit.cli.predict import predict
+from steadfit.cli.stress import stress
 
 app = typer.Typer(
     add_completion=False,
@@ -40,5 +42,5 @@ def _steadfit(
     """Readable, distributionally robust models for small, noisy tables."""
 
 
-for command in (demo, fit, predict, evaluate, compare, effects, adapt, export):
+for command in (demo, fit, predict, evaluate, compare, effects, stress, check, adapt, export):
     app.command()(ending_cleanly()(with_flag_groups(command)))

@@ -26,7 +26,7 @@ def model_settings(problem: Problem, flags: MethodFlags) -> dict[str, Any]:
         "judgements": judgements,
         "positive": flags.positive and respelled([flags.positive], classes)[0],
         "threshold": flags.threshold,
-        "costs": None if flags.costs is None else _costs(flags.costs),
+        "costs": None if flags.costs is None else parsed_costs(flags.costs),
     }
 
 
@@ -49,7 +49,7 @@ def _directions(names: list[str], flags: MethodFlags) -> dict[str, int]:
     return dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1)
 
 
-def _costs(text: str) -> tuple[float, float]:
+def parsed_costs(text: str) -> tuple[float, float]:
     try:
         false_positive, false_negative = map(float, text.split(","))
     except ValueError:
