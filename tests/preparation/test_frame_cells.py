@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from steadfit import InputError, SteadfitWarning, TablePreparation
+from steadfit import InputError, SteadfitWarning, TablePreparation, read_table
 from steadfit.preparation.findings import Findings
 from steadfit.preparation.tasks import make_problem
 
@@ -114,3 +114,10 @@ def test_a_cut_target_has_ordered_levels():
     frame = pd.DataFrame({"x": range(30), "y": pd.cut(np.arange(30) - 9, [-10, 2, 10, 20])})
     problem = make_problem(frame, "y")
     assert (problem.task, problem.levels) == ("ordinal", ["(-10, 2]", "(2, 10]", "(10, 20]"])
+
+
+def test_a_missing_mark_that_became_a_value_after_reading_is_a_value(tmp_path):
+    (tmp_path / "t").write_text("x,z\n0,0\n2,2\n5,5\n")
+    table = read_table(tmp_path / "t", missing=[0]).fillna({"x": 0})
+    typed = TablePreparation().fit(table).read(pd.DataFrame({"x": [0], "z": [0]}))
+    np.testing.assert_array_equal([typed["x"], typed["z"]], [[0], [np.nan]])

@@ -1,15 +1,22 @@
 """The command line. Each command imports the numeric libraries only once it runs."""
 
+import gc
 from collections.abc import Sequence
 
 INTERRUPTED = 130  # as a shell reports SIGINT
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit with its status."""
+    # Loading the libraries makes many lasting objects, which need no search for cycles.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         from steadfit.cli.app import app
 
         app(arguments, prog_name="steadfit")
     except KeyboardInterrupt:  # before any command has begun
         raise SystemExit(INTERRUPTED) from None
+    finally:
+        gc.set_threshold(*thresholds)

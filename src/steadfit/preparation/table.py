@@ -15,6 +15,7 @@ from steadfit.numerics.arrays import Array
 from steadfit.preparation.encodings import MOST_CATEGORIES, CategoryEncoding, NumberEncoding
 from steadfit.preparation.findings import Findings
 from steadfit.tables.cells import Quantities, as_table, find_quantities
+from steadfit.tables.frames import attached_notations
 from steadfit.tables.names import require_column
 from steadfit.tables.notation import Notation
 from steadfit.validation.fields import Fields
@@ -91,12 +92,13 @@ class TablePreparation(TransformerMixin, BaseEstimator):
         if table.n_rows < 2:
             raise InputError("The table has 1 sample; at least two rows are needed.")
         encodings, remarks = [], defaultdict(list)
-        quantities, doubts = find_quantities(table)
+        notations = attached_notations(X)
+        quantities, doubts = find_quantities(table, notations)
         for name, values in table.columns.items():
             if name in quantities:
                 encoding, said = _learn_numbers(name, quantities[name], self.tame_tails)
             else:
-                notation = table.notations.get(name, Notation())
+                notation = notations.get(name, Notation())
                 encoding, said = _learn_categories(name, values, notation)
             encodings += [] if encoding is None else [encoding]
             for remark in said:

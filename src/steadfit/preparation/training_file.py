@@ -118,7 +118,7 @@ def _check_target(table: RawTable, target: pd.Series, options: ReadOptions) -> l
     """A row with no target is left out, so a word that is taken for none must not be a class."""
     name, is_missing = str(target.name), target.isna().to_numpy()
     cells = table.columns[table.names.index(name)]
-    lost = cells.filter(is_missing).drop_null().unique().to_pylist()
+    lost = cells.take(np.flatnonzero(is_missing)).drop_null().unique().to_pylist()
     if not (words := [word for word in map(label_text, lost) if word not in ("", "nan")]):
         return []
     stated = options.missing_by_column(table.names)[name]

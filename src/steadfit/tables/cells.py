@@ -1,7 +1,7 @@
 """A frame or an array as named NumPy columns, whose text is read as a file's would be."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -16,9 +16,9 @@ from steadfit.numerics.arrays import Array
 from steadfit.tables.column_cells import ColumnCells
 from steadfit.tables.columns import ColumnReader
 from steadfit.tables.dates import as_days
-from steadfit.tables.frames import attached_notations
 from steadfit.tables.grid import trimmed
 from steadfit.tables.notation import Notation
+from steadfit.tables.numbers import is_plain_number
 from steadfit.tables.options import ReadOptions
 from steadfit.tables.parsing import cell_text
 from steadfit.tables.quantities import FileMarks, without_missing
@@ -34,7 +34,6 @@ class Columns:
     n_rows: int
     named: bool
     categorical: frozenset[str]  # declared so, even if the cells are numbers
-    notations: dict[str, Notation]  # if `read_table` made the frame
 
 
 class Quantities(NamedTuple):
@@ -62,7 +61,7 @@ def as_table(X: Any) -> Columns:
         with as_input_error():
             cells = check_array(rows, dtype=None, ensure_all_finite=False)
         columns = {f"x{j}": _plain(values) for j, values in enumerate(cells.T)}
-        return Columns(columns, len(cells), False, frozenset(), {})
+        return Columns(columns, len(cells), False, frozenset())
     if 0 in X.shape:
         raise InputError(f"The table is empty: it has {len(X)} rows and {X.shape[1]} columns.")
     names = pd.Index([f"x{name}" if isinstance(name, Integral) else str(name) for name in X])
@@ -74,7 +73,6 @@ def as_table(X: Any) -> Columns:
         len(X),
         named=list(X.columns) != list(range(X.shape[1])),
         categorical=frozenset(name for name in names if series[name].dtype.name == "category"),
-        notations=attached_notations(X),
     )
 
 
@@ -84,15 +82,16 @@ def category_names(values: Array) -> tuple[Array, list[str]]:
     return codes, [*(label_text(value).strip() for value in distinct), ""]
 
 
-def find_quantities(table: Columns) -> tuple[dict[str, Quantities], dict[str, str]]:
+def find_quantities(
+    table: Columns, notations: dict[str, Notation]
+) -> tuple[dict[str, Quantities], dict[str, str]]:
     """The columns of numbers or dates; and, for those that only might be, why they are not."""
     found, doubts, readers, marks = {}, {}, {}, FileMarks()
     for name, values in table.columns.items():
         if name in table.categorical:
             continue
         if values.dtype.kind != "O":
-            is_date, notation = values.dtype.kind == "M", table.notations.get(name, Notation())
-            found[name] = Quantities(as_days(values) if is_date else values, is_date, notation)
+            found[name] = _already_typed(values, notations.get(name, Notation()))
             continue
         reader = ColumnReader(name, None, None, _NO_OPTIONS, marks, [], is_frame=True)
         try:
@@ -125,6 +124,14 @@ def read_quantities(name: str, values: Array, *, is_date: bool, notation: Notati
         return _quantities(reader)
     except TableError as doubt:
         raise InputError(f"Column {name!r} should hold {kind} as in training. {doubt}") from None
+
+
+def _already_typed(values: Array, notation: Notation) -> Quantities:
+    if values.dtype.kind == "M":
+        return Quantities(as_days(values), True, notation)
+    # A mark that is among the values was put there after reading, and is a value now.
+    marks = [x for x in notation.missing if not (is_plain_number(x) and float(x) in values)]
+    return Quantities(values, False, replace(notation, missing=tuple(marks)))
 
 
 def _quantities(reader: ColumnReader) -> Quantities:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from steadfit.errors import TableError
 from steadfit.numerics.arrays import Array
-from steadfit.tables.grid import Cells
+from steadfit.tables.grid import Cells, as_mask
 from steadfit.tables.numbers import CENSORED
 from steadfit.tables.words import MISSING_AMONG_NUMBERS, tidied
 from steadfit.wording import option
@@ -65,5 +65,8 @@ class ColumnCells:
     def words(self, marks: Iterable[str]) -> pd.Series:
         """Tidied, with NaN for `marks`, empty cells and what the user stated."""
         coded, absent = self.cells.dictionary_encode(), {"", *marks, *self.missing}
-        words = [np.nan if x in absent else x for x in map(tidied, coded.dictionary.to_pylist())]
-        return pd.Series(np.array(words, dtype=object)[coded.indices.to_numpy()])
+        words = coded.dictionary.to_numpy(zero_copy_only=False)
+        is_odd = as_mask(pc.match_substring_regex(coded.dictionary, r"[^ -~]|  |^'"))
+        words[is_odd] = [tidied(word) for word in words[is_odd]]
+        words[pd.Index(words, dtype=object).isin(absent)] = np.nan
+        return pd.Series(words[coded.indices.to_numpy()])

@@ -147,7 +147,7 @@ class ColumnReader:
             return True
         n_strays, n_present = int(parsed.strays.sum()), int(parsed.present.sum())
         cells, fits = self._cells.cells, parsed.present & ~parsed.strays
-        n_values, n_words = (len(cells.filter(mask).unique()) for mask in (fits, parsed.strays))
+        n_values, n_words = (len(cells.filter(pa.array(x)).unique()) for x in (fits, parsed.strays))
         if self.is_frame:  # among a few codes such as 1, 2 and 3, "4+" is one more category
             few_words = (
                 5 * n_strays < n_present or n_words <= FEW_NUMBERS < _MANY_NUMBERS < n_values
