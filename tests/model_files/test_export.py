@@ -131,6 +131,14 @@ def test_plain_models_with_whole_numbers_and_huge_scores(sql, model):
         assert run(sql(model), rows.assign(a=np.nan)).isna().all(axis=None)
 
 
+def test_duckdb_keeps_the_order_of_a_long_table_on_several_threads(sql):
+    rows = pd.DataFrame({"a": np.random.default_rng(0).normal(size=300_000)})
+    model = WassersteinClassifier(radius=0.01).fit(rows[:50], rows["a"][:50] > 0)
+    with duckdb.connect(config={"threads": 2}) as database:
+        database.from_df(rows).create("input")
+        assert_same(database.execute(sql(model)).df(), prediction_frame(model, rows))
+
+
 def test_more_columns_than_an_expression_may_be_deep(sql):
     rows = pd.DataFrame(np.random.default_rng(0).normal(size=(10, 1100))).add_prefix("c")
     model = WassersteinClassifier(radius=0.01).fit(rows, [0, 1] * 5)

@@ -36,7 +36,7 @@ def test_a_u_shape_is_recovered_within_its_band(shape):
     truth = ((age.values - 50) / 15) ** 2 - bowl.mean()
     assert np.abs(age.effect[:, 0] - truth).mean() < 0.12
     assert np.mean((age.low[:, 0] < truth) & (truth < age.high[:, 0])) > 0.8
-    assert ((noise.low < 0) & (noise.high > 0)).all()
+    assert np.abs(noise.effect).mean() < 0.12
     np.testing.assert_array_equal(display.axes_[0].lines[1].get_ydata(), age.effect[:, 0])
     assert display.axes_[0].get_ylim() == display.axes_[1].get_ylim()
 

@@ -11,7 +11,7 @@ from steadfit.report.model_page import model_page, write_report
 from tests.problems import clinic_comparison, clinic_problem, clinic_table
 
 RESULTS = ["results", "mistakes", "calibration", "decisions"]
-INSIDE = ["effects", "coefficients", "metric", "radius", "certificate"]
+INSIDE = ["effects", "coefficients", "metric", "stress", "radius", "certificate"]
 
 
 def words(page):
@@ -29,7 +29,7 @@ def words(page):
         ("auto", [], "The metrics that were tried"),
         (
             "prototypes",
-            ["effects", "coefficients", "radius", "certificate"],
+            ["effects", "coefficients", "stress", "radius", "certificate"],
             "predicts by distance",
         ),
         ("neighbors", INSIDE, "They need the training rows"),

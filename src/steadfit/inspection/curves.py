@@ -50,11 +50,13 @@ def column_curve(
         values = np.array(encoding.categories, dtype=object)[shown]
         shares = np.array([column.shares.get(value, 0.0) for value in values])
     elif encoding.two_valued:
-        values = np.append(np.unique(column.quantiles), [np.nan] * encoding.flags_missing)
-        known = np.mean(column.quantiles == values[:, None], axis=1) * (1 - column.missing)
-        shares = np.where(np.isnan(values), column.missing, known)
+        ends = term.knots if encoding.varies else np.array([encoding.median])
+        upper = (encoding.median - ends[0]) / (np.ptp(ends) or 1)  # it fills gaps with the mean
+        values, shares = ends, np.array([1 - upper, upper])[: len(ends)] * (1 - column.missing)
+        if encoding.flags_missing:
+            values, shares = np.append(values, np.nan), np.append(shares, column.missing)
     else:
-        quantiles = column.quantiles
+        quantiles = main.training_quantiles(name)
         lowest, highest = _range_without_strays(quantiles)
         bends = np.clip([*term.knots, *quantiles], lowest, highest)
         values = np.union1d(bends, np.linspace(lowest, highest, _POINTS))

@@ -171,7 +171,7 @@ def _usual_pairs(main: MainEffects, term: Term) -> Array:
     if isinstance(encoding, CategoryEncoding):
         named = np.array(encoding.categories, dtype=object) != ""
         return _against(encoding, encoding.categories[np.argmax(encoding.shares * named)])
-    quantiles, pairs = main.profile.columns[term.name].quantiles, []
+    quantiles, pairs = main.training_quantiles(term.name), []
     if encoding.varies:
         ends = [np.quantile(quantiles, [tail, 1 - tail], method="nearest") for tail in _TAILS]
         pairs.append(next((pair for pair in ends if pair[0] < pair[1]), term.knots[[0, -1]]))

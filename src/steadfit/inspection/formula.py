@@ -12,6 +12,7 @@ from steadfit.inspection.main_effects import OTHER
 from steadfit.numerics.arrays import Array
 from steadfit.preparation.encodings import CategoryEncoding, NumberEncoding
 from steadfit.preparation.table import TablePreparation
+from steadfit.wording import option
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +73,8 @@ class Formula:
         if score.kernel_coefficients is not None:
             raise InputError(
                 f"{purpose} needs a linear or a curved model. This one is flexible, and its kernel "
-                "term compares each row with training rows; refit it with the shape curves."
+                "term compares each row with training rows; refit it with "
+                f"{option('shape', 'curves')}."
             )
         prepared = isinstance(score.view.first, TablePreparation)
         parts = [

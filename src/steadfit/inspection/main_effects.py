@@ -11,10 +11,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from steadfit.certificates.profile import LEVELS
 from steadfit.certificates.terms import AdditiveScore, Term, Typed
 from steadfit.geometry.kernels import KernelMap, kernel_values, squared_distances_between
 from steadfit.numerics.arrays import Array, squared_norms
-from steadfit.preparation.encodings import CategoryEncoding
+from steadfit.preparation.encodings import CategoryEncoding, NumberEncoding
 from steadfit.shapes.posterior import Posterior
 from steadfit.wording import class_name
 
@@ -122,13 +123,19 @@ class MainEffects:
         flexible = self.kernel is not None or getattr(self.prepared, "shape", "") == "flexible"
         return Contributions(baseline, columns, left if flexible else None)
 
+    def training_quantiles(self, name: str) -> Array:
+        """Of a number. The profile samples a large table, and may have met only gaps."""
+        found, encoding = self.profile.columns[name].quantiles, self.score.terms[name].encoding
+        assert isinstance(encoding, NumberEncoding)
+        return np.full(len(LEVELS), encoding.median) if found is None else np.asarray(found)
+
     def training_values(self, name: str) -> tuple[Array, Array]:
         """Values that stand for the training column, with the share of the rows at each."""
         column = self.profile.columns[name]
         if column.shares is not None:
             return np.array(list(column.shares), dtype=object), np.array([*column.shares.values()])
         # Each stands for the rows half-way to its neighbours; the extremes would be too wild.
-        known = column.quantiles[1::2]
+        known = self.training_quantiles(name)[1::2]
         shares = np.full(len(known), (1 - column.missing) / len(known))
         return np.append(known, np.nan), np.append(shares, column.missing)
 
@@ -151,7 +158,7 @@ class MainEffects:
             common = np.isin(values, np.array(term.encoding.categories, dtype=object))
             names, places = np.unique(np.where(common, values, OTHER), return_inverse=True)
             return np.asarray((self._kernel_features(term, names) @ by_feature - mean)[places])
-        lowest, *_, highest = self.profile.columns[term.name].quantiles
+        lowest, *_, highest = self.training_quantiles(term.name)
         grid = np.unique([*term.knots, *usual[:-1], *(lowest + (highest - lowest) * _GRID_LEVELS)])
         heights = self._kernel_features(term, np.append(grid, np.nan)) @ by_feature - mean
         found = np.column_stack([np.interp(values, grid, each) for each in heights[:-1].T])

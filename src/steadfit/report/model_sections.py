@@ -24,6 +24,7 @@ from steadfit.report.formula_section import formula_section
 from steadfit.report.inspection import ChartedModel, telling_radii
 from steadfit.report.labels import shown_of
 from steadfit.report.result_sections import Results
+from steadfit.report.stress_sections import stress_section
 from steadfit.validation.scoring import FIGURES, positions
 from steadfit.wording import counted, listed
 
@@ -52,9 +53,15 @@ def model_sections(model: Any, results: Results) -> Iterator[Section | LeftOut]:
     yield formula_section(model, spreads, bars=main.profile is None)
     if linear:
         yield _metric(model, fitted, spreads)
+    problem = results.problem
+    if not is_regressor(model):  # a label that the model never saw has no worst case
+        known = positions(problem.target.to_numpy(), model.classes_.tolist()) >= 0
+        problem = problem.rows(np.flatnonzero(known))
+    X, y = problem.features, np.array(problem.target.tolist())
+    yield stress_section(model, X, y, problem.weights)
     yield _radius(model)
     try:
-        yield _certificate(model, results)
+        yield _certificate(model, X, y, trained_on=isinstance(results, Comparison))
     except InputError as error:
         yield LeftOut("Worst case", str(error))
 
@@ -118,7 +125,7 @@ def _metric(model: Any, fitted: ChartedModel, spreads: Array) -> Section | LeftO
 
 def _radius(model: Any) -> Section | LeftOut:
     if model.path_ is None or np.count_nonzero(model.path_.radii) < 2:
-        return LeftOut("Radius path", "The model had no radii to choose between.")
+        return LeftOut("Radius path", "Its radius was not chosen by trying several.")
     text = (
         "The model is trained for the worst table within some distance of the real one. That "
         "distance is the radius: with too little the model learns noise, and with too much it "
@@ -146,17 +153,11 @@ def _radius(model: Any) -> Section | LeftOut:
     return Section("radius", "How cautious is it?", text, blocks)
 
 
-def _certificate(model: Any, results: Results) -> Section:
-    problem, regression = results.problem, is_regressor(model)
-    if not regression:
-        known = positions(problem.target.to_numpy(), model.classes_.tolist()) >= 0
-        problem = problem.rows(np.flatnonzero(known))
-    X, y = problem.features, np.array(problem.target.tolist())
-    unshifted = certify(model, X, y, 0.0)
+def _certificate(model: Any, X: Any, y: Array, *, trained_on: bool) -> Section:
+    regression, unshifted = is_regressor(model), certify(model, X, y, 0.0)
     radii = telling_radii(unshifted, regression=regression)
     errors, error = np.asarray(certify(model, X, y, radii).error), float(unshifted.error)
     number = FIGURES["mae" if regression else "accuracy"].format
-    trained_on = isinstance(results, Comparison)
     rows = counted(len(y), "training row" if trained_on else "row")
     state = f"the average miss is {number(error)}" if regression else f"{number(error)} are wrong"
     text = (

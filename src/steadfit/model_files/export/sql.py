@@ -25,6 +25,9 @@ from steadfit.wording import listed, option
 
 _MOST_TERMS = 50  # in one chain of additions: SQLite and DuckDB limit an expression's depth
 _MOST_CLASSES = 200  # finding the top score takes text that grows with their square
+# Without it, SQLite and PostgreSQL copy a step's expressions into every place that uses them.
+# MATERIALIZED would stop that too, but it stores the rows, and DuckDB then reorders them.
+_FENCE = "LIMIT 1000000000000000 OFFSET 0 -- all rows; it keeps this step apart"
 
 Step = tuple[str, dict[str, str]]  # its name, and each of its columns' expression
 
@@ -71,8 +74,8 @@ def _statement(reader: CellReader, steps: list[Step], final: dict[str, str]) -> 
         if id_column is not None:
             carried = f"input.{reader.name(id_column)}" if source == "input" else "id"
             columns = {"id": carried} | columns
-        # Otherwise an engine may copy each step's expressions into every place that uses them.
-        clauses.append(f"{name} AS MATERIALIZED (\n{indented(_select(columns, source))}\n)")
+        step = f"{_select(columns, source)}\n{_FENCE}"
+        clauses.append(f"{name} AS (\n{indented(step)}\n)")
         source = name
     if id_column is not None:
         final = {reader.name(id_column): "id"} | final
