@@ -10,14 +10,14 @@ def test_the_command_gives_what_the_function_does(trained, run):
     trained = trained.assign(ward=list("abcdef") * 10, mass=[1, 2, 3] * 20)
     trained.to_csv("new.csv", index=False)
     line = "evaluate m new.csv --group ward --by stage --by DOSE --weight mass --positive ill"
-    document = json.loads(run(f"{line} --threshold 0.3 --json").out)
+    document = json.loads(run(f"{line} --costs 3,7 --json").out)
     options = {"groups": "ward", "by": ["stage", "dose"], "sample_weight": "mass"}
     result = evaluate(sf.load("m"), trained, positive="ill", threshold=0.3, **options)
     expected = json.loads(json.dumps(result.to_dict()))
     for key in ("figures", "intervals", "breakdown", "positive", "threshold", "groups"):
         assert document[key] == expected[key]
     assert "use --by ward" in document["notes"][-1]
-    assert "over the 6 groups in 'ward'" in run(line).out
+    assert "over the 6 groups in 'ward'" in run(f"{line} --threshold 0.3").out
     assert "Did you mean 'ward'" in run("evaluate m new.csv --by word", status=2).err
 
 

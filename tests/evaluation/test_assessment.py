@@ -8,7 +8,11 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 from steadfit.evaluation.assessment import Assessment
-from steadfit.evaluation.findings import calibration_findings, threshold_findings
+from steadfit.evaluation.findings import (
+    benefit_findings,
+    calibration_findings,
+    threshold_findings,
+)
 from steadfit.validation.scoring import Predictions
 
 
@@ -183,3 +187,12 @@ def test_one_half_is_called_a_poor_threshold_for_a_rare_class_only():
     assert "one half is a poor threshold" in rare
     assert "Try threshold=0.0" in rare
     assert "Try positive=0 with threshold=0.0" in threshold_findings(binary(2000, centre=4))[0]
+
+
+def test_a_model_that_loses_to_flagging_all_or_none_is_told_so():
+    assert benefit_findings(binary(2000)) == []
+    assert "flagging no row" in benefit_findings(binary(2000, shift=-3))[0]
+    low = binary(2000, shift=3)
+    own, everyone = low.decision_curve.loc[0.5, ["net_benefit", "net_benefit_of_all"]]
+    (sentence,) = benefit_findings(low)
+    assert f"({own:.3f}) is below that of flagging every row ({everyone:.3f})" in sentence

@@ -38,12 +38,17 @@ def evaluate(
             metavar="P", help="Try flagging rows above this probability. [default: the model's]"
         ),
     ] = None,
+    costs: Annotated[
+        str | None,
+        Option(metavar="FP,FN", help="Try the threshold that these costs of the two errors imply."),
+    ] = None,
     as_json: Json = False,
     report: Report = None,
     file: FileFlags,
 ) -> None:
     """Score a saved model on a table whose target is known, with an interval on every figure."""
     from steadfit.cli import inputs, outputs, results
+    from steadfit.cli.settings import parsed_costs
     from steadfit.evaluation import evaluation
     from steadfit.tables.schema import read_new_rows
 
@@ -74,6 +79,7 @@ def evaluate(
         sample_weight=rows.extra.get("weight"),
         positive=positive,
         threshold=threshold,
+        costs=None if costs is None else parsed_costs(costs),
     )
     say_notes([*rows.notes, *scored.remarks])
     if as_json:

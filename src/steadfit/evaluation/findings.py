@@ -52,6 +52,25 @@ def threshold_findings(assessment: Assessment) -> list[str]:
     ]
 
 
+def benefit_findings(assessment: Assessment) -> list[str]:
+    """A sentence if, at its own threshold, flagging every row or none beats the model."""
+    if assessment.task != "binary" or (threshold := assessment.threshold) is None:
+        return []
+    predictions, code = assessment.known.predictions, assessment.classes.index(assessment.positive)
+    worth = np.where(predictions.codes == code, 1, -threshold / (1 - threshold))
+    own, everyone = (
+        np.average(worth * flagged, weights=predictions.masses)
+        for flagged in (predictions.predicted_codes == code, True)
+    )
+    if own >= max(everyone, 0):
+        return []
+    rival = f"every row ({everyone:.3f})" if everyone > 0 else "no row (0)"
+    return [
+        f"At the threshold in use, the model's net benefit on these rows ({own:.3f}) is below that "
+        f"of flagging {rival}."
+    ]
+
+
 def _biased(bias: Estimate, *, in_levels: bool) -> list[str]:
     if bias.value is None or not bias.excludes(0):
         return []

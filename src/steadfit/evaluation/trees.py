@@ -14,7 +14,7 @@ from steadfit.evaluation.baseline_rows import BaselineRows
 from steadfit.numerics.arrays import Array
 from steadfit.validation.scoring import SMALLEST_PROBABILITY
 
-_FOLDS = 3
+_FOLDS, _FEWEST_TREES = 3, 60
 _MOST_TUNING_ROWS = 5000  # with more held out, one fold tunes as well as three
 
 
@@ -31,14 +31,19 @@ def _tuned(rows: BaselineRows) -> Any:
     n_rows, folds = len(rows.y), rows.folds(_FOLDS)
     folds = folds[:1] if n_rows > _FOLDS * _MOST_TUNING_ROWS else folds
     folds = [(train, test) for train, test in folds if len(test) and np.ptp(rows.y[train])]
-    most_trees = int(np.clip(n_rows // 5, 60, 300))
-    sizes = (3, int(np.clip(n_rows // 50, 8, 31)))
-    losses = np.zeros((len(sizes), most_trees))
-    for place, leaves in enumerate(sizes):
-        for train, test in folds:
-            losses[place] += _staged_losses(_fitted(rows, train, leaves, most_trees), rows, test)
-    place, last = divmod(int(losses.argmin()), most_trees)
-    return _fitted(rows, np.arange(n_rows), sizes[place], last + 1)
+    most_trees = int(np.clip(n_rows // 5, _FEWEST_TREES, 300))
+
+    def best_count(leaves: int) -> tuple[float, int, int]:
+        for count in sorted({_FEWEST_TREES, most_trees}):
+            losses = np.zeros(count)
+            for train, test in folds:
+                losses += _staged_losses(_fitted(rows, train, leaves, count), rows, test)
+            if losses.argmin() < 0.75 * count:  # plainly past its best, so more cannot help
+                break
+        return float(losses.min()), leaves, int(losses.argmin()) + 1
+
+    _, leaves, n_trees = min(map(best_count, (3, int(np.clip(n_rows // 50, 8, 31)))))
+    return _fitted(rows, np.arange(n_rows), leaves, n_trees)
 
 
 def _fitted(rows: BaselineRows, train: Array, leaves: int, n_trees: int) -> Any:

@@ -1,6 +1,6 @@
 """The report on a model: how it did on held-out or new rows, and what is inside it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, overload
 
 from steadfit.auto.methods import METHODS
@@ -162,6 +162,12 @@ def _data_notes(model: Any, results: Results, reading: Sequence[str]) -> list[Bl
     table, training = list(reading), list(getattr(model, "notes_", []))
     if isinstance(results, Comparison):  # an evaluation's notes already lead the page
         table += [note for note in results.notes if note not in training]
+    if isinstance(directions := getattr(model, "monotonic_cst", None), Mapping):
+        training += [
+            f"The score was made never to {way} as these rise: {listed(names)}."
+            for sign, way in {1: "fall", -1: "rise"}.items()
+            if (names := [name for name in directions if directions[name] == sign])
+        ]
     if privileged := getattr(model, "privileged_names_", None):
         training.append(
             f"The privileged columns ({listed(privileged)}) were used in training only. "

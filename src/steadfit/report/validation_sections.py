@@ -9,7 +9,7 @@ from steadfit.evaluation.assessment import CALIBRATION, DECISIONS, Assessment
 from steadfit.evaluation.breakdown import PART_FIGURES
 from steadfit.evaluation.comparison import Comparison
 from steadfit.evaluation.evaluation import Evaluation
-from steadfit.evaluation.findings import calibration_findings
+from steadfit.evaluation.findings import benefit_findings, calibration_findings
 from steadfit.report import validation_charts as charts
 from steadfit.report.blocks import Block, LeftOut, Section, Table, chart
 from steadfit.report.figure_tables import explained, figure_table, parts_table
@@ -106,6 +106,7 @@ def _decisions(assessment: Assessment) -> Section:
         "A lower threshold finds more cases and raises more false alarms. If a missed case costs "
         "nine times as much as a false alarm, the threshold to use is one in ten."
     )
+    text = " ".join([text, *benefit_findings(assessment)])
     return Section("decisions", "Where should the threshold be?", text, blocks)
 
 
