@@ -110,3 +110,13 @@ def test_the_straight_tail_of_a_path_is_as_good_as_solving(smallest_column, monk
     excess = with_short_cut / objectives() - 1
     assert excess.any()
     assert excess.max() < 1e-6
+
+
+def test_a_system_that_defeats_the_quick_preconditioner_is_solved_exactly(monkeypatch):
+    y, model = TABLE.classes(4), WassersteinClassifier(radius=1e-4)
+    expected = model.fit(ONE_HOT, y).objective_
+    always_factor(monkeypatch)
+    for name, value in {"_SMALL_SOFTMAX": 0, "_QUICK_PATIENCE": 1, "_PATIENCE": 1}.items():
+        monkeypatch.setattr(newton, name, value)
+    assert model.fit(ONE_HOT, y).converged_
+    assert model.objective_ == pytest.approx(expected)

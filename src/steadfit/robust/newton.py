@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from steadfit.numerics.arrays import Array, as_dense, row_blocks
 from steadfit.numerics.descent import cholesky_solver, conjugate_gradients
@@ -21,6 +22,7 @@ from steadfit.robust.preconditioners import (
 _SMALL = 320  # a system this size is always factorised
 _SMALL_SOFTMAX = 500
 _ROUGH_RTOL, _RTOL = 0.03, 1e-4
+_QUICK_PATIENCE, _PATIENCE = 80, 1000  # steps of conjugate gradients
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,19 +37,32 @@ class NewtonSystem:
 
     def solve(self, target: Array, *, factorise: bool = False, rough: bool = False) -> Array:
         """With `factorise`, prefer an exact solve; `rough` says that two digits will do."""
-        if len(target) <= self._largest_factorised(factorise, rough):
-            return cholesky_solver(self.matrix())(target)
-        precondition, rtol = self._preconditioner(rough), _ROUGH_RTOL if rough else _RTOL
-        return conjugate_gradients(self._multiply, precondition, target, rtol=rtol, max_iter=1000)
-
-    def _largest_factorised(self, factorise: bool, rough: bool) -> int:
         (n_rows, width), several = self.design.shape, self.contrasts.shape[1] > 1
+        tall = width <= n_rows + 1 and (factorise or not several)
+        largest, rtol = LARGEST_FACTOR if tall else _SMALL, _ROUGH_RTOL if rough else _RTOL
+        if self._suits_quick_blocks(len(target), largest, rough):
+            found = self._iterate(target, rtol, _QUICK_PATIENCE, quick=True)
+            if np.linalg.norm(self._multiply(found) - target) <= 2 * rtol * np.linalg.norm(target):
+                return found
+            if sparse.issparse(self.contrasts):  # too many pairs of classes to spell out
+                largest = _SMALL
+        if len(target) <= largest:
+            return cholesky_solver(self.matrix())(target)
+        return self._iterate(target, rtol, _PATIENCE, quick=False)
+
+    def _suits_quick_blocks(self, size: int, largest: int, rough: bool) -> bool:
+        """They are worth a try before anything exact, though an ill-posed system defeats them."""
+        if self.design.norm != 2 or self.penalty.s_slope == 0:
+            return False
         if rough and isinstance(self.design.stored, FactoredRows):
-            return 0
-        if width > n_rows + 1 or (several and not factorise):
-            return _SMALL
-        has_ridge = self.design.norm == 2 and self.penalty.s_slope > 0
-        return _SMALL_SOFTMAX if several and has_ridge else LARGEST_FACTOR
+            return True
+        return self.rows.coupling is not None and size > min(largest, _SMALL_SOFTMAX)
+
+    def _iterate(self, target: Array, rtol: float, max_iter: int, *, quick: bool) -> Array:
+        precondition = self._preconditioner(quick)
+        return conjugate_gradients(
+            self._multiply, precondition, target, rtol=rtol, max_iter=max_iter
+        )
 
     def matrix(self) -> Array:
         design, rows = self.design, self.rows
@@ -124,14 +139,13 @@ class NewtonSystem:
         product[:-1] += (self.contrasts.T @ bent).T
         return np.concatenate([product.ravel(), in_extra + leaned])
 
-    def _preconditioner(self, rough: bool) -> Callable[[Array], Array]:
+    def _preconditioner(self, quick: bool) -> Callable[[Array], Array]:
         """Invert each score's own block: the rows' part, plus the penalty's diagonal."""
         design, rows, penalty, norm = self.design, self.rows, self.penalty, self.penalty.norm
         curvature = rows.curvature if rows.coupling is None else rows.curvature - rows.coupling**2
         ridges = penalty.s_slope * (abs(self.contrasts).T @ norm.diagonal).T
-        quick = design.norm == 2 and (rough or rows.coupling is not None)
         blocks = (quick_blocks if quick else exact_blocks)(design, np.maximum(curvature, 0), ridges)
-        gains = penalty.s_slope * norm.gains * quick
+        gains = penalty.s_slope * norm.gains * (design.norm == 2)
         in_head = with_stiff_pairs(blocks, self.contrasts, norm.axes, gains)
         extra_diagonal = np.full(self._n_extra, penalty.bend * penalty.extra_gain**2 + 1e-300)
         if rows.extra_curvature is not None:
