@@ -72,7 +72,8 @@ def by_design(estimator):
         "check_classifiers_classes": "it fits text labels with no stated order",
         "check_classifiers_train": "it expects the likeliest class, not the median",
     }
-    return reasons if isinstance(estimator, AutoOrdinalClassifier) else {}
+    repeats = {"check_sample_weight_equivalence_on_dense_data": "repeated rows fall in other folds"}
+    return repeats | (reasons if isinstance(estimator, AutoOrdinalClassifier) else {})
 
 
 @pytest.mark.filterwarnings("ignore::steadfit.SteadfitWarning")
@@ -283,3 +284,11 @@ def test_a_classifier_keeps_a_wild_column_tamed_even_if_the_classes_are_linear_i
     assert not AutoClassifier().fit(X, y).preparation_.has_tamed
     X[np.argmax(X[:, 0]), 0] = 20
     assert AutoClassifier().fit(X, y).preparation_.has_tamed
+
+
+def test_a_wild_target_does_not_hide_a_line_in_long_tailed_columns():
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(0, 0.7, size=(60, 2))
+    y = X @ [3.0, -2.0] + rng.normal(size=60) / 10
+    y[np.abs(X - 1).sum(axis=1).argsort()[:2]] += [22, -22]
+    assert not AutoRegressor().fit(X, y).preparation_.has_tamed

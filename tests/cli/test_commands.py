@@ -156,6 +156,9 @@ def test_demo(clinic, run, monkeypatch):
     for title in ("DD-R-DRO", "Tuned ridge", "Tuned L1"):
         assert float(re.search(rf"^{title}.*? (\d+\.\d)%", out, re.MULTILINE)[1]) > 95
     assert Path("steadfit-demo.html").exists()
+    assert out.count("Alarm:") == 1
+    assert "Alarm: 'mean area' has moved" in out
+    assert "at most" in out
 
 
 def test_help_names_every_method(run):

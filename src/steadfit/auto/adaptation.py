@@ -86,10 +86,10 @@ def adapt(model: Any, X: Any, y: ArrayLike) -> Any:
     typed = score.read(X)
     features, scores = score.features(typed), score.scores(typed)
     rows = _NewRows(score, _checked_target(score, y, len(features)), scores)
-    unit = 1.0
-    if posterior.noise is not None:
-        unit = float(np.sqrt(posterior.noise + scores.var()))
     final = score.view.final
+    unit = 1.0
+    if posterior.noise is not None:  # the spread of the old target
+        unit = float(np.sqrt(posterior.noise + posterior.explained))
     old = OldModel(np.atleast_2d(final.coef_), posterior, final.monotonic_cst, unit)
 
     def fitted(some: Array) -> SiteUpdate:

@@ -31,6 +31,7 @@ _LEARNER_ROWS, _LEARNER_COLUMNS, _LEARNER_COMPONENTS = 300, 100, 50
 _LEARNER_TOL = 0.05  # a rough metric predicts as well as a polished one
 _FLOOR = 0.1  # what the least favoured direction keeps, beside an average of 1
 _FEWEST_PRIVILEGED = 3
+_UNEXPLAINED = 0.9  # the most of the privileged columns' variance, for them to shape a prior
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,15 @@ def candidate_names(*, privileged: bool, judged: bool = False) -> list[str]:
     return [name for name in _LEARNERS if name not in unused]
 
 
+def privileged_evidence(sample: TuningRows) -> float:
+    """The log-likelihood that these columns gain for a typical privileged column."""
+    assert sample.privileged is not None
+    covered = ~np.isnan(sample.privileged[:, 0])
+    if covered.sum() < _FEWEST_PRIVILEGED:
+        return 0.0
+    return float(-covered.sum() * np.log(_privileged(sample).floor) / 2)
+
+
 def side_information_notes(candidates: Sequence[Candidate]) -> list[str]:
     notes = []
     for source, names in {
@@ -113,16 +123,15 @@ def learn_candidate(name: str, sample: TuningRows) -> Mahalanobis:
 
 def favoured_directions(sample: TuningRows) -> list[Array]:
     """Sets of directions that side information speaks for, found without the target."""
-    metrics = [] if sample.judgements is None else [_judgements(sample, power=2)]
-    if sample.privileged is None:
-        return [Covariance.of_metric(each).root_beyond_diagonal() for each in metrics]
-    roots = [
-        Covariance.of_metric(each).root_beyond_diagonal()
-        for each in [*metrics, _privileged(sample)]
-    ]
-    merits = _privileged_relevance(sample).diagonal() - _FLOOR
-    leading = np.argsort(-merits)[:_LEARNER_COMPONENTS]
-    return [*roots, (leading[:, None] == np.arange(len(merits))) * np.sqrt(np.maximum(merits, 0))]
+    roots = []
+    if sample.judgements is not None:
+        roots.append(Covariance.of_metric(_judgements(sample, power=2)).root_beyond_diagonal())
+    # Directions that X hardly predicts are noise, which the marginal likelihood might fall for.
+    if sample.privileged is not None and (metric := _privileged(sample)).floor < _UNEXPLAINED:
+        merits = np.maximum(_privileged_relevance(sample).diagonal() - _FLOOR, 0.0)
+        leading = np.argsort(-merits)[:_LEARNER_COMPONENTS, None] == np.arange(len(merits))
+        roots += [Covariance.of_metric(metric).root_beyond_diagonal(), leading * np.sqrt(merits)]
+    return roots
 
 
 def blend(metrics: Sequence[Mahalanobis], weights: Array) -> Mahalanobis:

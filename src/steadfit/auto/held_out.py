@@ -92,6 +92,17 @@ class CrossValidation:
         tried = self.spreads[: len(pooled)]
         return Trial(tried, np.transpose(by_fold), np.array(pooled), np.array(support))
 
+    def mean_miss(self, sample: TuningRows, metric: Mahalanobis, spread: float) -> float:
+        """The held-out absolute error of a measured target."""
+        misses, counts = [], []
+        for fold in self.folds:
+            train, test = map(sample.take, fold)
+            path = RidgePath(train.X, train.response, metric, sample.signs)
+            said = path.loss.score_origin + path.loss.score_unit * path.fit(spread).scores(test.X)
+            misses.append(np.abs(test.response.values - said[:, 0]))
+            counts.append(test.response.counts)
+        return float(np.average(np.concatenate(misses), weights=np.concatenate(counts)))
+
     def _losses(self, sample: TuningRows, fold: Fold, metric: Mahalanobis) -> Iterator[float]:
         train, test = map(sample.take, fold)
         path, loss = (

@@ -93,7 +93,10 @@ class RidgePath:
         noise = self.loss.score_unit**2 * max(masses @ residuals**2 / (masses @ left), 1e-24)
         misses = np.sort((self.loss.score_unit * np.abs(residuals) / np.sqrt(left))[:_MOST_MISSES])
         factor = noise / LOGISTIC_VARIANCE
-        return Posterior((covariances[0] * factor,), prior * factor, noise, misses / np.sqrt(noise))
+        explained = self.loss.score_unit**2 * float(design.weights @ scores[:, 0] ** 2)
+        return Posterior(
+            (covariances[0] * factor,), prior * factor, noise, misses / np.sqrt(noise), explained
+        )
 
     def _radius(self, coefficients: Array, spread: float) -> float:
         """The radius at which growing or shrinking these coefficients gains nothing."""

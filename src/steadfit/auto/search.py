@@ -7,7 +7,14 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.utils.parallel import Parallel, delayed
 
-from steadfit.auto.candidates import EUCLIDEAN, Candidate, TuningRows, blend, learn_candidate
+from steadfit.auto.candidates import (
+    EUCLIDEAN,
+    Candidate,
+    TuningRows,
+    blend,
+    learn_candidate,
+    privileged_evidence,
+)
 from steadfit.auto.held_out import MOST_ROWS, CrossValidation, Trial
 from steadfit.auto.ridge import RidgeFit, RidgePath
 from steadfit.geometry.mahalanobis import Mahalanobis
@@ -38,8 +45,19 @@ def taming_hurts(validation: CrossValidation, tamed: TuningRows, untamed: Tuning
     """Whether the target is clearly closer to linear in the columns as they came."""
     if untamed.response.classify and np.abs(untamed.X).max() > _WILDEST:
         return False
-    metrics = [learn_candidate(EUCLIDEAN, tamed)] * len(validation.folds)
-    gain = validation.trial(untamed, metrics).evidence - validation.trial(tamed, metrics).evidence
+    metric, samples = learn_candidate(EUCLIDEAN, tamed), (tamed, untamed)
+    trials = [validation.trial(each, [metric] * len(validation.folds)) for each in samples]
+    gain = trials[1].evidence - trials[0].evidence
+    if tamed.privileged is not None and tamed.response.classify:
+        gain += privileged_evidence(untamed) - privileged_evidence(tamed)
+    if gain <= _TAMING_HEAD_START and not tamed.response.classify:
+        # One wild target can swamp the squared errors and hide that all the other rows lie on a
+        # line, which taming would bend. Absolute errors still show it.
+        bent, straight = (
+            validation.mean_miss(sample, metric, trial.spread)
+            for sample, trial in zip(samples, trials, strict=True)
+        )
+        return bool(bent > straight * np.exp(_TAMING_HEAD_START / validation.n_counted))
     return gain > _TAMING_HEAD_START
 
 

@@ -4,7 +4,7 @@ The deviations are a shift of the intercept, a common slope, and a small change 
 Each setting of their sizes on a grid gives a Gaussian update, and those are averaged.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -32,7 +32,7 @@ _NOISES = {
     300.0: 0.02,
 }
 _SAME_SITE = 0.5
-_MOST_STEPS, _SETTLED = 30, 0.01
+_MOST_STEPS, _SETTLED = 8, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,17 +80,27 @@ def update_site(
         ]
         # The scores of several classes say the same thing once too often.
         tempering = 1 if len(parts) == 1 else 1 - 1 / len(parts)
-        chances = softmax(parts[0].log_prior + tempering * sum(part.log_evidence for part in parts))
+        support = tempering * sum(part.log_evidence + part.misfit() for part in parts)
+        # Each setting is judged by the true likelihood at its own fit, not the quadratic one.
+        if isinstance(loss, np.ndarray):
+            support = parts[0].log_evidence
+        else:
+            fits = np.stack([part.fits() for part in parts], axis=-1)
+            losses = [
+                loss.values(scores + fit, extra).sum() for fit in fits.reshape(-1, *scores.shape)
+            ]
+            support -= np.reshape(losses, support.shape)
+        chances = softmax(parts[0].log_prior + support)
         step = np.array([part.mean(chances) for part in parts]) - changes
         reach = np.abs(rows @ step.T).max()
-        changes += step if isinstance(loss, np.ndarray) else step / max(1.0, reach / 2) * 0.8
+        changes += step if isinstance(loss, np.ndarray) else step / max(1.0, reach / 4)
         if reach < _SETTLED or isinstance(loss, np.ndarray):
             break
     covariances = tuple(part.covariance(chances) for part in parts)
     if old.signs is not None:
         changes[0] = _within_signs(old.coefficients[0], changes[0], covariances[0], old.signs)
     noise = old.posterior.noise and old.posterior.noise * parts[0].noise(chances)
-    posterior = Posterior(covariances, old.posterior.prior_variances, noise, old.posterior.misses)
+    posterior = replace(old.posterior, covariances=covariances, noise=noise)
     merged = np.column_stack([changes[:, :-count], changes[:, -count:].mean(axis=1)])
     return SiteUpdate(merged, posterior, float(chances[0, 0, 0]))
 
@@ -126,10 +136,12 @@ class _Evidence:
     ) -> None:
         roots, self._parts = np.sqrt(precisions), (doubt, change, lines)
         rows, wanted, outside = rows * roots[:, None], wanted * roots, 0.0
-        n_spare = max(len(rows) - rows.shape[1], 0)
+        n_spare, self._span = max(len(rows) - rows.shape[1], 0), None
         if n_spare:  # only the rows' span matters
-            triangle = np.asarray(np.linalg.qr(np.column_stack([rows, wanted]), mode="r"))
-            rows, wanted, outside = triangle[:-1, :-1], triangle[:-1, -1], triangle[-1, -1] ** 2
+            self._span, rows = np.linalg.qr(rows)
+            inside = wanted @ self._span
+            wanted, outside = inside, np.sum((wanted - self._span @ inside) ** 2)
+        self._roots, self._wanted = roots, wanted
         self._rows, noises = rows, _NOISES if measured else {1.0: 1.0}
         self._noises = np.array(list(noises))
         self._sizes = np.array(list(product(_SHIFTS, _SLOPES)))
@@ -159,6 +171,15 @@ class _Evidence:
                 -(duals @ target + size[:, None] + np.linalg.slogdet(inner)[1]) / 2
             )
             self._duals[place] = duals @ vectors.T
+
+    def misfit(self) -> Array:
+        """What the quadratic likelihood charges each setting's fit, at a noise of 1."""
+        return np.asarray((self._duals**2).sum(axis=-1) / 2)
+
+    def fits(self) -> Array:
+        """Each setting's moves of the rows' scores, at a noise of 1."""
+        fitted = self._wanted - self._duals
+        return np.asarray((fitted if self._span is None else fitted @ self._span.T) / self._roots)
 
     def mean(self, chances: Array) -> Array:
         doubt, change, lines = self._parts

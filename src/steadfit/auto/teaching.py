@@ -25,6 +25,8 @@ from steadfit.shapes.prior import learn_prior
 from steadfit.validation.folds import Fold
 
 _WEIGHTS = np.append(np.linspace(0, 0.9, 10), 0.97)
+_HUBER_ROUNDS = 2
+_HUBER_REACH, _WILD = 2.0, 4.0  # in median residuals
 _CLEAR_GAIN = 2.0  # in held-out log-likelihood, of the teacher over the model without it
 _FEWEST_ROWS, _MOST_ROWS, _MOST_RESIDUALS = 10, 4_000, 100
 _MOST_CELLS = 100_000_000  # of the features, once each row is repeated for every class
@@ -92,7 +94,10 @@ def teach(
         reason = "on held-out rows they tell no more about the target than the other columns do"
         return Lesson(0.0, f"As a teacher, the privileged columns earned no weight: {reason}.")
     supports = [support((1 - each) * plain + each * student, counts) for each in _WEIGHTS]
-    weight = float(softmax(supports) @ _WEIGHTS)
+    # A good teacher's score says more than a class, so its student is likely to deserve most of
+    # the weight. It says no more than a measured target does.
+    prior = (_WEIGHTS + 0.1) ** 3 if response.classify else (1.1 - _WEIGHTS) ** 3
+    weight = float(softmax(supports + np.log(prior)) @ _WEIGHTS)
     note = (
         f"As a teacher, the privileged columns earned {weight:.0%} of the weight on held-out rows."
     )
@@ -166,18 +171,18 @@ class _Course:
     def _student(self, train: Array) -> _Student:
         filled = self._filled(train)
         teacher, counts = self._teacher(train, filled), self._response.counts[train]
-        wanted, roots = teacher.scores(filled[train]), np.sqrt(counts)[:, None]
-        mean, centred = (
-            counts @ wanted / counts.sum(),
-            self._features - counts @ self._features[train] / counts.sum(),
-        )
-        left, singular, right = np.linalg.svd(roots * centred[train], full_matrices=False)
-        along = left.T @ (roots * (wanted - mean)) * (singular / (singular**2 + 1))[:, None]
-        scores = mean + centred @ (right.T @ along)
-        leverages = left**2 @ (singular**2 / (singular**2 + 1)) + counts / counts.sum()
-        residuals = ((wanted - scores[train]) / np.maximum(1 - leverages, 1e-6)[:, None])[
-            self._covered[train]
-        ]
+        wanted, covered = teacher.scores(filled[train]), self._covered[train]
+        scores, residuals = _ridge_with_residuals(self._features, train, wanted, counts)
+        # How far past a class's edge a score lies hardly matters, so wild ones get Huber's weights.
+        for _ in range(_HUBER_ROUNDS if self._response.classify else 0):
+            sizes = np.linalg.norm(residuals, axis=1) + 1e-300
+            trust = np.minimum(_HUBER_REACH * np.median(sizes[covered]) / sizes, 1.0)
+            weights = counts * trust * (sizes @ sizes) / ((trust * sizes) @ sizes)
+            scores, residuals = _ridge_with_residuals(self._features, train, wanted, weights)
+        # A wild residual would give every row some chance of any class, and flatten the fit.
+        sizes = np.linalg.norm(residuals[covered], axis=1, keepdims=True) + 1e-300
+        reach = _WILD * np.median(sizes) if self._response.classify else np.inf
+        residuals = residuals[covered] * np.minimum(reach / sizes, 1.0)
         evenly = np.argsort(residuals[:, 0])[:: -(-len(residuals) // _MOST_RESIDUALS)]
         return _Student(teacher, scores, residuals[evenly])
 
@@ -200,6 +205,19 @@ class _Course:
                     -1, len(own)
                 )
         return filled
+
+
+def _ridge_with_residuals(
+    features: Array, train: Array, wanted: Array, weights: Array
+) -> tuple[Array, Array]:
+    """Every row's prediction under a unit prior, and the training rows' leave-one-out residuals."""
+    shares, roots = weights / weights.sum(), np.sqrt(weights)[:, None]
+    mean, centred = shares @ wanted, features - shares @ features[train]
+    left, singular, right = np.linalg.svd(roots * centred[train], full_matrices=False)
+    along = left.T @ (roots * (wanted - mean)) * (singular / (singular**2 + 1))[:, None]
+    scores = mean + centred @ (right.T @ along)
+    leverages = left**2 @ (singular**2 / (singular**2 + 1)) + shares
+    return scores, (wanted - scores[train]) / np.maximum(1 - leverages, 1e-6)[:, None]
 
 
 def _shows_all(response: Response, rows: Array) -> bool:

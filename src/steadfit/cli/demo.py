@@ -13,12 +13,13 @@ def demo(
         str, Option(metavar="FILE.html", help="Where to write the page.")
     ] = "steadfit-demo.html",
 ) -> None:
-    """Try the doubly robust model on a bundled table.
+    """Try steadfit on a bundled table.
 
-    Compares it with tuned ridge and L1 logistic regression on held-out rows, and writes a report.
+    Compares the doubly robust model with tuned baselines and writes a report. Then fits a curved
+    model, stresses it and checks a batch.
     """
-    from steadfit.cli import outputs, results, study
-    from steadfit.evaluation.demo import DEMO_METHOD, DEMO_SOURCE, demo_problem
+    from steadfit.cli import outputs, results, shift_results, study
+    from steadfit.evaluation.demo import DEMO_METHOD, DEMO_SOURCE, demo_problem, demo_tour
 
     outputs.check_outputs({"the report": report}, {})
     problem, flags = demo_problem(), MethodFlags(method=DEMO_METHOD)
@@ -27,4 +28,7 @@ def demo(
     say_notes(problem.notes)
     comparison, model = study.compared(problem, flags), study.fitted(problem, flags)
     results.print_comparison(comparison)
+    for heading, sentences in demo_tour(problem):
+        print()
+        shift_results.print_text([f"{heading}:", *sentences])
     outputs.write_report(report, model, comparison, DEMO_SOURCE, ())

@@ -10,7 +10,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 TablePath = Annotated[
-    str, Argument(metavar="TABLE", help="A CSV, TSV, space-separated, xlsx or Parquet file.")
+    str,
+    Argument(
+        metavar="TABLE", help="A CSV, workbook, Parquet, Stata, SAS or SPSS file, or - for stdin."
+    ),
 ]
 ModelPath = Annotated[str, Argument(metavar="MODEL", help="A file that `steadfit fit` wrote.")]
 Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]

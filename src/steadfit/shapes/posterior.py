@@ -75,6 +75,7 @@ class Posterior:
     prior_variances: Array  # of each coefficient
     noise: float | None = None  # a measured target's variance around its mean
     misses: Array | None = None  # its sorted held-out misses, each over its predicted spread
+    explained: float = 0.0  # the variance of its predictions in training
 
     @property
     def n_offsets(self) -> int:

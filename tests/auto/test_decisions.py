@@ -1,0 +1,68 @@
+"""Thresholds, and intervals around predictions."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy.special import expit, softmax
+
+from steadfit import AutoClassifier, AutoRegressor, InputError, load, save
+from tests.auto.tables import SHAPES, cohort, model_for
+from tests.model_files.test_format_1 import FOLDER
+
+pytestmark = pytest.mark.filterwarnings("ignore::steadfit.SteadfitWarning")
+
+
+@pytest.mark.parametrize(
+    ("parameters", "positive", "threshold"),
+    [({"threshold": 0.2}, 1, 0.2), ({"costs": (1, 9), "positive": 0}, 0, 0.1), ({}, 1, 0.5)],
+)
+def test_the_threshold_decides_and_is_saved(parameters, positive, threshold, tmp_path):
+    X, y, _ = cohort(150, "binary")
+    save(AutoClassifier(shape="curves", **parameters).fit(X, y), tmp_path / "model")
+    model = load(tmp_path / "model")
+    assert (model.positive_, model.threshold_) == (positive, pytest.approx(threshold))
+    assert_array_equal(
+        model.predict(X) == positive, model.predict_proba(X)[:, positive] > threshold
+    )
+
+
+def test_a_rare_class_gets_a_note_until_a_threshold_is_set():
+    X, y, _ = cohort(300, "binary", shift=-5.0)
+    notes = AutoClassifier(shape="curves").fit(X, y).notes_
+    assert "one half is a poor threshold" in notes[-1]
+    assert "positive=1" in notes[-1]
+    assert "threshold" not in " ".join(
+        AutoClassifier(shape="curves", costs=(1, 9)).fit(X, y).notes_
+    )
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_prediction_intervals_cover_new_outcomes(shape):
+    model = AutoRegressor(shape=shape).fit(*cohort(900, "regression")[:2])
+    X, y, _ = cohort(3000, "regression", seed=1)
+    for confidence in (0.5, 0.9):
+        low, high = model.predict_interval(X, confidence).T
+        assert np.mean((low < y) & (y < high)) == pytest.approx(confidence, abs=0.05)
+    with pytest.raises(InputError, match=r"at most 0\.9988"):
+        model.predict_interval(X, 0.999)
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "ordinal"])
+def test_intervals_on_probabilities_cover_the_true_ones(task):
+    covered = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        X = rng.uniform(-2, 2, size=(300, 2))
+        cuts = [-np.inf, 0, np.inf] if task == "binary" else [-np.inf, -0.7, 0.7, np.inf]
+        truth = np.diff(expit(np.array(cuts) - (X @ [1.0, -0.5])[:, None]))
+        if task == "multiclass":
+            truth = softmax(X @ [[1.0, 0, -1], [0, 0.7, 0]], axis=1)
+        y = (rng.random((300, 1)) > truth.cumsum(axis=1)).sum(axis=1)
+        ends = model_for(task, shape="curves").fit(X, y).predict_proba_interval(X, 0.9)
+        covered.append(np.mean((ends[..., 0] < truth) & (truth < ends[..., 1])))
+    assert 0.82 < np.mean(covered) < 0.97
+
+
+def test_a_format_1_model_says_to_refit():
+    with pytest.raises(InputError, match="refit to use this"):
+        load(FOLDER / "AutoRegressor.steadfit").predict_interval(cohort(5, "regression")[0])
