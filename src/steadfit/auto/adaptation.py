@@ -23,8 +23,8 @@ from steadfit.preparation.prepared import PreparedModel
 from steadfit.preparation.tasks import respelled
 from steadfit.robust.losses.base import RowLoss
 from steadfit.validation.checks import as_input_error, refuse_missing_labels
-from steadfit.validation.scoring import Guess, positions
-from steadfit.wording import counted, listed
+from steadfit.validation.scoring import FIGURES, Guess, positions
+from steadfit.wording import class_name, counted, listed
 
 MOST_ROWS = 20_000
 _FEWEST_FOR_MISSES = 40  # with fewer new rows, the old misses give an interval its shape
@@ -194,7 +194,7 @@ def _account(
         prepared: Any = score.view.prepared
         label = prepared.positive_ if score.task == "binary" else score.classes.tolist()[leading]
         shift *= -1 if score.task == "binary" and label != score.classes[1] else 1
-        what = f"The log-odds of {listed([label])}"
+        what = f"The log-odds of {class_name(label)}"
     notes = [
         f"Adapted to {counted(len(gains), 'row')} of a new site. {what} moved by {shift:+.3g} on "
         f"average, and the differences between rows are {slope:.2f} times as large."
@@ -207,12 +207,14 @@ def _account(
         if notable
         else "Beyond that, no column's effect changed much."
     )
+    number = FIGURES["rmse"].format
     verdict = "these rows cannot tell the two apart"
     if low > 0 or high < 0:
         verdict = "adapting helped" if low > 0 else "adapting did harm, so keep the old model"
     notes.append(
-        f"With each row held out, {name} went from {before.mean():.4g} to {after.mean():.4g} (gain "
-        f"{low:.3g} to {high:.3g}, a 95% interval): {verdict}."
+        f"On rows held out in turn, {name} went from {number(before.mean())} to "
+        f"{number(after.mean())} (a gain of {number(low)} to {number(high)}, 95% interval): "
+        f"{verdict}."
     )
     return Adaptation(
         len(gains),

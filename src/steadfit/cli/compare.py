@@ -24,14 +24,15 @@ def compare(
     study.check_flags(how)
     outputs.check_outputs({"the report": report}, input_files(table, how))
     training = inputs.training_table(table, problem, file)
-    settings = model_settings(training.problem, how)
+    settings, judged = model_settings(training.problem, how)
+    notes = [*training.schema.notes, *judged]
     with study.workers(how):
         comparison = study.compared(training.problem, how, **settings)
         say_notes(comparison.remarks)
         if as_json:
-            results.print_json(comparison, training.schema.notes)
+            results.print_json(comparison, notes)
         else:
             results.print_comparison(comparison)
         if report is not None:
             model = study.fitted(training.problem, how, **settings)
-            outputs.write_report(report, model, comparison, table, training.schema.notes)
+            outputs.write_report(report, model, comparison, table, notes)

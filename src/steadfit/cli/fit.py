@@ -35,7 +35,8 @@ def fit(
             raise InputError(f"{flag} is for the comparison in a report; add --report FILE.html.")
     outputs.check_outputs({"the model": output, "the report": report}, input_files(table, how))
     training = inputs.training_table(table, problem, file)
-    settings = model_settings(training.problem, how)
+    settings, judged = model_settings(training.problem, how)
+    notes = [*training.schema.notes, *judged]
     with study.workers(how):
         model = study.fitted(training.problem, how, **settings)
         say_notes(model.estimator_.notes_)
@@ -45,5 +46,5 @@ def fit(
         if report is None:
             return
         comparison = study.compared(training.problem, how, **settings)
-    outputs.write_report(report, model, comparison, table, training.schema.notes)
+    outputs.write_report(report, model, comparison, table, notes)
     results.print_comparison(comparison)

@@ -16,7 +16,8 @@ def input_files(table: str, flags: MethodFlags) -> dict[str, str]:
     return {role: path for role, path in files.items() if path is not None}
 
 
-def model_settings(problem: Problem, flags: MethodFlags) -> dict[str, Any]:
+def model_settings(problem: Problem, flags: MethodFlags) -> tuple[dict[str, Any], list[str]]:
+    """And notes on how the judgements were read, which have been said."""
     judgements, notes = read_judgements(flags.pairs, flags.triplets, problem.row_ids)
     say_notes(notes)
     classes = sorted(set(problem.target.tolist())) if problem.task == "binary" else []
@@ -27,7 +28,7 @@ def model_settings(problem: Problem, flags: MethodFlags) -> dict[str, Any]:
         "positive": flags.positive and respelled([flags.positive], classes)[0],
         "threshold": flags.threshold,
         "costs": None if flags.costs is None else parsed_costs(flags.costs),
-    }
+    }, notes
 
 
 def _directions(names: list[str], flags: MethodFlags) -> dict[str, int]:
