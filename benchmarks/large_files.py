@@ -22,6 +22,7 @@ from steadfit import load
 
 # What any program would import to read a table and apply a scikit-learn model to it.
 NEEDED = "import numpy, pandas, pyarrow.compute, sklearn.base, sklearn.pipeline, typer"
+WRITERS = {"csv": pyarrow.csv.CSVWriter, "parquet": pyarrow.parquet.ParquetWriter}
 BLOCK = 250_000
 # A child's peak memory starts from its parent's, so a small process must start it.
 LAUNCHER = """
@@ -44,6 +45,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=5_000_000, help="0 measures only the start")
     parser.add_argument("--repeats", type=int, default=5, help="runs of the start")
     parser.add_argument("--commands", nargs="+", default=["predict"], choices=["predict", "check"])
+    parser.add_argument("--formats", nargs="+", default=list(WRITERS), choices=list(WRITERS))
     options = parser.parse_args()
     with TemporaryDirectory() as name:
         folder = Path(name)
@@ -52,8 +54,8 @@ def main() -> None:
         steadfit("fit", folder / "train.csv", "--target", "outcome", "--id", "id", "-o", model)
         if options.repeats:
             time_start(model, folder, options.repeats)
-        if options.rows:
-            time_long_tables(model, folder, options.rows, options.commands)
+        for ending in options.formats if options.rows else []:
+            time_long_table(model, folder / f"long.{ending}", options.rows, options.commands)
 
 
 def time_start(model: Path, folder: Path, repeats: int) -> None:
@@ -67,28 +69,22 @@ def time_start(model: Path, folder: Path, repeats: int) -> None:
     print(f"predict, 10 rows: {ours:.2f} s; the imports alone: {imports:.2f} s; {ratio:.2f}×")
 
 
-def time_long_tables(model: Path, folder: Path, n_rows: int, commands: list[str]) -> None:
+def time_long_table(model: Path, table: Path, n_rows: int, commands: list[str]) -> None:
     schema = pa.Schema.from_pandas(patients(0, 10), preserve_index=False)
-    with (
-        pyarrow.csv.CSVWriter(folder / "long.csv", schema) as text,
-        pyarrow.parquet.ParquetWriter(folder / "long.parquet", schema) as columns,
-    ):
+    with WRITERS[table.suffix[1:]](table, schema) as writer:
         for start in range(0, n_rows, BLOCK):
             last = patients(start, min(BLOCK, n_rows - start))
-            for writer in (text, columns):
-                writer.write_table(pa.Table.from_pandas(last, schema, preserve_index=False))
-    expected = load(model).predict_proba(last)[:, 0]
-    for table in (folder / "long.csv", folder / "long.parquet"):
-        size = f"{n_rows:,} rows of {table.suffix[1:]} ({table.stat().st_size / 1e6:.0f} MB)"
-        for command in commands:
-            output = ["-o", folder / "out.parquet"] if command == "predict" else []
-            used = steadfit(command, model, table, *output)
-            print(f"{command}, {size}: {used.seconds:.0f} s, {used.megabytes:.0f} MB", flush=True)
-        if "predict" in commands:
-            given = pd.read_parquet(folder / "out.parquet", columns=["probability_ill"]).iloc[:, 0]
-            assert len(given) == n_rows
-            gap = np.abs(given.to_numpy()[-len(last) :] - expected).max()
-            print(f"  the last {len(last):,} differ from Python's by at most {gap:.0e}", flush=True)
+            writer.write_table(pa.Table.from_pandas(last, schema, preserve_index=False))
+    size = f"{n_rows:,} rows of {table.suffix[1:]} ({table.stat().st_size / 1e6:.0f} MB)"
+    output = table.with_name("out.parquet")
+    for command in commands:
+        used = steadfit(command, model, table, *["-o", output] * (command == "predict"))
+        print(f"{command}, {size}: {used.seconds:.0f} s, {used.megabytes:.0f} MB", flush=True)
+    if "predict" in commands:
+        given = pd.read_parquet(output, columns=["probability_ill"]).to_numpy()[:, 0]
+        assert len(given) == n_rows
+        gap = np.abs(given[-len(last) :] - load(model).predict_proba(last)[:, 0]).max()
+        print(f"  the last {len(last):,} differ from Python's by at most {gap:.0e}", flush=True)
 
 
 def patients(start: int, n_rows: int) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The command line. Each command imports the numeric libraries only once it runs."""
 
+import atexit
 import gc
 from collections.abc import Sequence
 
@@ -10,6 +11,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit with its status."""
     # Loading the libraries makes many lasting objects, which need no search for cycles.
+    atexit.register(gc.freeze)
     thresholds = gc.get_threshold()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
