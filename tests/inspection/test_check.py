@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from steadfit import AutoClassifier, InputError, WassersteinClassifier, load, save
+from steadfit import AutoClassifier, InputError, WassersteinClassifier, check, load, save
 from steadfit.auto.table_model import TableModel
 from steadfit.certificates.profile import LEVELS, Profile
 from steadfit.certificates.terms import AdditiveScore
-from steadfit.inspection.check import BatchChecker, check
+from steadfit.inspection.check import BatchChecker
 from tests.inspection.loans import SHAPES, TASKS, loan_model, loans
 
 pytestmark = pytest.mark.filterwarnings("error::steadfit.SteadfitWarning")

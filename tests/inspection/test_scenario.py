@@ -11,8 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVR
 
-from steadfit import AutoRegressor, InputError
-from steadfit.inspection.scenario import scenario
+from steadfit import AutoRegressor, InputError, scenario
 from tests.inspection.loans import GRADES, SHAPES, TASKS, loan_model, loans
 
 

@@ -15,6 +15,8 @@ from steadfit import (
     InputError,
     WassersteinClassifier,
     WassersteinRegressor,
+    adapt,
+    certify,
     load,
     save,
 )
@@ -22,7 +24,6 @@ from steadfit.certificates.terms import AdditiveScore
 from steadfit.certificates.tolerance import ToleranceAdversary
 from steadfit.certificates.tolerance_losses import Losses
 from steadfit.certificates.tolerance_ranges import Tolerance, column_range
-from steadfit.inspection.certify import certify
 from steadfit.inspection.tolerances import targets_of
 from tests.inspection.loans import JOBS, SHAPES, TASKS, errors_and_losses, loan_model, loans
 
@@ -130,7 +131,7 @@ def test_the_worst_rows_could_exist(shape):
     assert set(rows["married"]) == {0, 1}
     assert set(rows["children"]) == {0, 1, 2, 3}
     assert set(rows["job"].dropna()) <= set(JOBS)
-    assert rows["debt"].min() == 0
+    assert rows["debt"].min() >= 0
     assert (rows["age"] - X["age"]).abs().max() == 4
     assert (rows["children"] - X["children"]).abs().max() == 1
     assert (rows["income"] / X["income"] - 1).abs().max() == pytest.approx(0.1)
@@ -167,6 +168,23 @@ def test_a_code_for_a_gap_neither_moves_nor_appears():
     found = certify(model, rows, [100.0, 100.0], tolerances={"level": 1000})
     assert found.worst_rows["level"][0] == -999 != found.worst_rows["level"][1]
     assert np.mean(100 - model.predict(found.worst_rows)) == pytest.approx(found.error)
+
+
+def test_a_column_stops_at_zero_unless_the_rows_show_that_it_does_not():
+    X = pd.DataFrame({"debt": np.maximum(np.linspace(-20, 50, 40), 0)})
+    model = AutoRegressor().fit(X, X["debt"] + np.resize([-1, 1], 40))
+    for other, lowest in [(5.0, 0), (-1.0, -3)]:
+        rows = pd.DataFrame({"debt": [1.0, other]})
+        assert certify(model, rows, [9, 9], tolerances={"debt": 4}).worst_rows["debt"][0] == lowest
+
+
+def test_numbers_written_with_a_decimal_comma_read_back():
+    X = pd.DataFrame({"dose": [f"{x:.2f} mg".replace(".", ",") for x in np.linspace(1, 9, 40)]})
+    model = AutoRegressor().fit(X, y := np.linspace(1, 9, 40) + np.resize([-1, 1], 40))
+    for size in (0.125, "0,125"):
+        found = certify(model, X, y, tolerances={"dose": size}, share=0.5)
+        assert found.tolerances == {"dose": "off by up to 0.125"}
+        assert np.abs(model.predict(found.worst_rows) - y).mean() == pytest.approx(found.error)
 
 
 @pytest.mark.parametrize("positive", ["bad", "good"])
@@ -239,6 +257,18 @@ def test_a_file_of_the_first_release_will_do():
     found = certify(model, X, y, tolerances=dict.fromkeys(terms, "any"))
     assert found.error_before < found.error
     assert np.abs(model.predict(found.worst_rows)).mean() == pytest.approx(found.error)
+
+
+def test_the_few_rows_of_an_adaptation_do_not_narrow_a_tolerance():
+    X, y = loans()
+    young = X.index[X["age"] < 26][:5]
+    model = adapt(loan_model(), X.loc[young], y[young])
+    ages = [
+        certify(model, X.loc[young], tolerances={"age": size}).score_range for size in (9, "any")
+    ]
+    for found, ends in zip(ages, [X["age"][young[0]] + np.array([-9, 9]), [20, 69]], strict=True):
+        scores = model.decision_function(X.loc[[young[0]] * 2].assign(age=ends))
+        assert found[0] == pytest.approx(np.sort(scores))
 
 
 def test_a_column_that_the_model_left_out_is_noted():

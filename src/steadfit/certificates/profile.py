@@ -10,6 +10,7 @@ from steadfit.certificates.terms import AdditiveScore, Typed
 from steadfit.certificates.view import ModelView
 from steadfit.errors import InputError
 from steadfit.numerics.arrays import Array
+from steadfit.preparation.findings import Findings
 
 LEVELS = np.linspace(0, 1, 41)  # at which quantiles are kept
 _MOST_ROWS = 20_000
@@ -90,7 +91,7 @@ class Profile:
     @classmethod
     def of(cls, model: Any, X: Any, weights: Array | None = None) -> Self:
         """For a model behind a `TablePreparation`, and the raw rows that it was fitted to."""
-        typed = ModelView.of(model).first.read(X)
+        typed = Findings(ModelView.of(model).first).read(X, judge_ranges=False)
         n_rows = len(next(iter(typed.values())))
         weights = np.ones(n_rows) if weights is None else np.asarray(weights)
         some = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(weights))[:_MOST_ROWS])
@@ -125,10 +126,6 @@ def additive_score(model: Any) -> AdditiveScore | None:
         return AdditiveScore.of(model, "A profile")
     except InputError:
         return None
-
-
-def stored_profile(model: Any) -> Profile | None:
-    return getattr(ModelView.of(model).prepared, "profile_", None)
 
 
 def summed_scores(score: AdditiveScore, typed: Typed, masses: Array) -> tuple[Array, Array, Array]:

@@ -201,7 +201,7 @@ def _interval(
     least, most = seen.quantiles[[0, -1]]
     if np.isinf(tolerance.size):
         low, high = np.minimum(values, least), np.maximum(values, most)
-    elif least >= 0 and not encoding.is_date and (crossing := (low < 0) & (values >= 0)).any():
+    elif (crossing := low < 0).any() and not (least < 0 or encoding.is_date or (values < 0).any()):
         if least == 0 and (seen.whole or seen.share_at(0.0) >= _ZERO_FLOOR):
             low = np.where(crossing, 0.0, low)
             notes.append(f"{name!r} stops at 0, as it did in training.")

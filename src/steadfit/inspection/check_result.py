@@ -57,9 +57,9 @@ class BatchCheck:
     >>> import pandas as pd
     >>> from steadfit import AutoRegressor, check
     >>> X = pd.DataFrame({"area": range(30, 90)})
-    >>> checked = check(AutoRegressor().fit(X, 10 * X["area"]), X + 25)
+    >>> checked = check(AutoRegressor().fit(X, 10 * X["area"]), X + 14)
     >>> checked.alarm, round(checked.score.change)
-    (True, 250)
+    (True, 140)
     """
 
     columns: pd.DataFrame

@@ -103,7 +103,7 @@ def column_harms(
         notes.append(f"Of the {len(typed):,} columns, the {len(names)} weightiest were tried.")
     found, budget = {}, share_budget(masses, share)
     for name in names:
-        term, seen = score.terms[name], usual_values(model, adversary, name)
+        term, seen = score.terms[name], usual_values(adversary, name)
         tolerance = _modest(term, seen or ColumnProfile.of(typed[name], masses / masses.sum()))
         ranges = [column_range(term, typed[name], tolerance, seen)[0]]
         worst = adversary.worst(ranges, targets)

@@ -72,12 +72,23 @@ class RawRows:
         assert isinstance(self._first, TablePreparation)
         return self._first.read_value(self.name(label), text)
 
+    def numbers(self, label: Hashable) -> Array:
+        """A column of numbers or dates as the model reads it, with NaN for a gap."""
+        (cells,) = as_table(self.frame[label].to_frame()).columns.values()
+        encoding = self.encoding(label)
+        return cells if encoding is None else encoding.read(cells)[0]
+
     def as_given(self, frame: pd.DataFrame) -> Any:
         return frame.to_numpy() if self._is_array else frame
 
     def rewritten(self, label: Hashable, rows: Array, typed: Array) -> pd.Series:
         """The column with these rows set to numbers, days or category names, in its own form."""
         column, encoding = self.frame[label], self.encoding(label)
+        if isinstance(encoding, NumberEncoding) and column.dtype.kind == "O":
+            # Plain cells could not be read among others that have units or decimal commas.
+            numbers = self.numbers(label)
+            plain = _as_dates(numbers, column) if encoding.is_date else pd.Series(numbers)
+            column = plain.set_axis(column.index).rename(column.name)
         if isinstance(encoding, CategoryEncoding):
             codes, names = category_names(column.to_numpy(object))
             own = dict(zip(np.array(names)[codes].tolist(), column.tolist(), strict=True))

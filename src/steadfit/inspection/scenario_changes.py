@@ -11,7 +11,6 @@ from steadfit.inspection.amounts import holds_dates, read_amount
 from steadfit.inspection.raw_rows import RawRows, with_cells
 from steadfit.inspection.values import number_text
 from steadfit.preparation.encodings import CategoryEncoding
-from steadfit.tables.cells import as_table
 from steadfit.tables.words import MISSING, TRUTHS, Spellings
 from steadfit.validation.checks import as_input_error
 from steadfit.wording import quoted
@@ -59,8 +58,7 @@ def _moved(rows: RawRows, label: Hashable, sign: str, text: str) -> tuple[pd.Ser
     words = f"is {amount} day(s) {'later' if step > 0 else 'earlier'}" if dates else ""
     if encoding is None and dates:
         return column + pd.Timedelta(days=step), words
-    values = next(iter(as_table(column.to_frame()).columns.values()))
-    numbers = values if encoding is None else encoding.read(values)[0]
+    numbers = rows.numbers(label)
     known = np.flatnonzero(~np.isnan(numbers))  # so a code such as -999 stays what it is
     moved = rows.rewritten(label, known, numbers[known] * factor + step)
     return moved, words or f"{verb} by {amount}"

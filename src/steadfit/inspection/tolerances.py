@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from steadfit.certificates.profile import ColumnProfile, stored_profile
+from steadfit.certificates.profile import ColumnProfile
 from steadfit.certificates.terms import AdditiveScore
 from steadfit.certificates.tolerance import Harm, ToleranceAdversary, share_budget
 from steadfit.certificates.tolerance_losses import Losses
@@ -47,7 +47,7 @@ def certify_tolerances(
         tolerance = _read_tolerance(rows, label, value)
         words[rows.name(label)] = tolerance_text(tolerance, dates=holds_dates(rows.encoding(label)))
         if rows.is_read(label) and tolerance.size > 0:
-            name, seen = rows.name(label), usual_values(model, adversary, rows.name(label))
+            name, seen = rows.name(label), usual_values(adversary, rows.name(label))
             term, values = score.terms[name], adversary.typed[name]
             ranges[label], said = column_range(term, values, tolerance, seen)
             notes += said
@@ -95,13 +95,20 @@ def targets_of(
     return labels if classes is None else positions_in(classes, labels, "the model's classes")
 
 
-def usual_values(model: Any, adversary: ToleranceAdversary, name: str) -> ColumnProfile | None:
-    """Those of training; the rows stand in if a model of raw tables has no record of them."""
-    if (profile := stored_profile(model)) is not None:
-        return profile.columns[name]
-    if not hasattr(adversary.score.view.first, "encodings_"):
+def usual_values(adversary: ToleranceAdversary, name: str) -> ColumnProfile | None:
+    """Those of training. The given rows help out if the model has no full record of them."""
+    view, values = adversary.score.view, adversary.typed[name]
+    encoding, profile = (
+        adversary.score.terms[name].encoding,
+        getattr(view.prepared, "profile_", None),
+    )
+    if profile is not None and getattr(view.prepared, "adaptation_", None) is None:
+        seen: ColumnProfile = profile.columns[name]
+        return seen
+    if not hasattr(view.first, "encodings_") or isinstance(encoding, CategoryEncoding):
         return None
-    values = adversary.typed[name]
+    if encoding.landmarks is not None:  # an adapted model's profile is of a few rows only
+        values = np.append(values, [encoding.landmarks[0], encoding.landmarks[-1]])
     return ColumnProfile.of(values, np.full(len(values), 1 / len(values)))
 
 

@@ -112,7 +112,7 @@ def _tolerance_page(found: ToleranceCertificate) -> Page:
         )
         blocks.append(histogram("How far a row can move", caption, widths[:, 0], "Width"))
     if examples := found.examples(_MOST_ROWS):
-        caption = "The errors that raise the harm most. Rows are counted from 1."
+        caption = "The errors that raise the harm most. The tested rows are counted from 1."
         rows = [[f"{row + 1:,}", *cells.values()] for row, cells in examples.items()]
         header = ["Row", *next(iter(examples.values()))]
         blocks.append(Table("Some of the worst rows", caption, header, rows))

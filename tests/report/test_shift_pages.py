@@ -1,0 +1,54 @@
+"""The pages of stress tests and batch checks, in a browser."""
+
+import numpy as np
+import pytest
+
+from steadfit import AutoClassifier, certify, check, scenario
+from steadfit.inspection.harm import column_harms
+from steadfit.report.blocks import LeftOut
+from steadfit.report.check_page import check_page
+from steadfit.report.stress_pages import stress_page
+from steadfit.report.stress_sections import stress_section
+from tests.inspection.loans import loan_model, loans
+from tests.problems import AWKWARD_CLASSES, AWKWARD_COLUMNS
+from tests.report.test_browser import LAYOUT_FAULTS, browser  # noqa: F401
+
+pytestmark = pytest.mark.filterwarnings("ignore::steadfit.SteadfitWarning")
+
+
+def pages_of(model, X, y):
+    age, income, job = X.columns[:3]
+    spoiled = X.assign(**{income: X[income] / 1000, job: X[job].where(X.index > 60, "<b>new")})
+    results = [
+        scenario(model, X, {income: "-20%", age: "+5"}, y),
+        certify(model, X, y, tolerances={income: "20%", job: "any"}, share=0.2),
+        column_harms(model, X, y),
+    ]
+    pages = [stress_page(result, source="new.csv", notes=result.notes) for result in results]
+    return [*pages, check_page(check(model, spoiled), source="new.csv", notes=["A note."])]
+
+
+def awkward_pages():
+    X, y = loans("multiclass")
+    X = X.iloc[:, :5].set_axis(AWKWARD_COLUMNS, axis="columns")
+    y = np.array(AWKWARD_CLASSES)[y.factorize()[0]]
+    return pages_of(AutoClassifier().fit(X, y), X, y)
+
+
+@pytest.mark.parametrize("task", ["binary", "regression", "awkward"])
+def test_nothing_overlaps_or_spills_and_text_stays_text(browser, task):  # noqa: F811
+    pages = awkward_pages() if task == "awkward" else pages_of(loan_model(task), *loans(task))
+    tab = browser.new_page(offline=True)
+    for page in pages:
+        tab.set_content(page.html())
+        assert tab.evaluate(LAYOUT_FAULTS) == []
+        assert tab.locator("svg").count() > 0
+        assert tab.locator("script, main i, section b").count() == 0
+    tab.close()
+
+
+def test_the_models_section_leads_with_the_most_harmful_column():
+    X, y = loans()
+    section = stress_section(loan_model(shape="curves"), X, y)
+    assert section.text.startswith("Errors in 'age' can do the most harm.")
+    assert isinstance(stress_section(loan_model(), X, y.replace("bad", "lost")), LeftOut)
