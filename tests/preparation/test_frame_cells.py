@@ -85,6 +85,7 @@ CHOLESTEROL = np.r_[126, np.random.default_rng(0).lognormal(5.5, 0.2, 200).round
         (INCOME, INCOME[:30] / 1000, "30 of 30 lie outside the training range"),
         (INCOME, INCOME[:1] / 1000, "1 of 1 lie outside the training range"),
         (np.r_[INCOME, np.zeros(40)], INCOME[:30] / 1000, "30 of 30 lie below"),
+        ([2, 3] * 9, [1, 2, 3], "which had only 2 and 3: 1 of 3 lie outside"),
         (CHOLESTEROL, np.zeros(30), "'x'"),
         (INCOME, np.r_[INCOME[:5], np.full(20, np.nan)], "Most rows have no value for 'x'"),
         (list("ab") * 9, ["a", *[None] * 9], "Most rows have no value for 'x'"),

@@ -93,7 +93,12 @@ class Findings:
                 is_sudden = counts["missing"] / self._n_rows > usual_share + _NOTABLE_SHARE
                 emptied += [encoding.name] * is_sudden
             if counts["capped far"] or counts["capped"] > _NOTABLE_SHARE * self._n_rows:
-                capped.append(encoding.name)
+                if isinstance(encoding, NumberEncoding) and (
+                    note := _third_value(encoding, counts)
+                ):
+                    notes.append(note)
+                else:
+                    capped.append(encoding.name)
             elif isinstance(encoding, NumberEncoding) and (how := _unusual(encoding, counts)):
                 notes.append(f"{UNUSUAL} in {encoding.name!r}: {how}. Check them, and their units.")
         if capped:
@@ -101,6 +106,16 @@ class Findings:
         if emptied:
             notes.append(f"{EMPTIED} for {listed(emptied)}, unlike in training.")
         return notes
+
+
+def _third_value(encoding: NumberEncoding, counts: Counter[str]) -> str | None:
+    if not encoding.two_valued or encoding.is_date or encoding.landmarks is None:
+        return None
+    lowest, *_, highest = encoding.landmarks
+    return (
+        f"{UNUSUAL} in {encoding.name!r}, which had only {lowest:g} and {highest:g}: "
+        f"{counts['capped']:,} of {counts['values']:,} lie outside, and were capped to the nearer."
+    )
 
 
 def _unusual(encoding: NumberEncoding, counts: Counter[str]) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NoReturn
 
 import numpy as np
@@ -50,8 +50,8 @@ class ColumnCells:
     @cached_property
     def present(self) -> Cells:
         """The cells, with null for each mark that stands for a missing number or date."""
-        marks = pa.array([*MISSING_AMONG_NUMBERS, *self.missing], pa.large_string())
-        return pc.if_else(pc.is_in(self.cells, marks), None, self.cells)
+        is_missing = pc.is_in(self.cells, _marks_among_numbers(self.missing))
+        return pc.if_else(is_missing, None, self.cells) if is_missing.true_count else self.cells
 
     @cached_property
     def distinct(self) -> list[str]:
@@ -70,3 +70,8 @@ class ColumnCells:
         words[is_odd] = [tidied(word) for word in words[is_odd]]
         words[pd.Index(words, dtype=object).isin(absent)] = np.nan
         return pd.Series(words[coded.indices.to_numpy()])
+
+
+@lru_cache(maxsize=64)
+def _marks_among_numbers(stated: tuple[str, ...]) -> Cells:
+    return pa.array([*MISSING_AMONG_NUMBERS, *stated], pa.large_string())

@@ -16,6 +16,7 @@ from steadfit.tables.column_cells import ColumnCells
 from steadfit.tables.dates import is_season
 from steadfit.tables.grid import as_mask
 from steadfit.tables.notation import Notation
+from steadfit.tables.numbers import is_plain_number
 from steadfit.tables.options import ReadOptions
 from steadfit.tables.parsing import (
     FEW_NUMBERS,
@@ -115,16 +116,12 @@ class ColumnReader:
         if cells.present.null_count == len(cells.cells):
             # With no number beside them, marks such as "-" and "none" are labels.
             return ["numbers"] if set(cells.distinct) <= {*MISSING, *cells.missing} else []
-        if not pc.any(pc.match_substring_regex(cells.present, r"\p{Nd}")).as_py():
+        start = (cells.present.drop_null() if cells.present.null_count else cells.present)[:50]
+        if is_plain_number(start[0].as_py()):
+            return ["numbers", "dates"]
+        if not pc.any(pc.match_substring_regex(cells.present, "[0-9０-９]")).as_py():
             return ["truth"]
-        return (
-            ["numbers"]
-            if all(map(is_season, cells.present.drop_null()[:50].to_pylist()))
-            else [
-                "numbers",
-                "dates",
-            ]
-        )
+        return ["numbers"] if all(map(is_season, start.to_pylist())) else ["numbers", "dates"]
 
     def _parse(self, kind: str) -> Parsed:
         cells, trained = self._cells.present, self.trained

@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
@@ -75,7 +74,7 @@ def as_written(table: RawTable, name: str) -> pd.Series:
 def attach_notations(frame: pd.DataFrame, notations: Mapping[str, Notation]) -> None:
     """Let a model that is fitted to `frame`, or to a part of it, know how its file was written."""
     shown = {
-        name: {key: value for key, value in asdict(each).items() if value}
+        name: {key: value for key, value in vars(each).items() if value}
         for name, each in notations.items()
     }
     # As text, because pandas copies `attrs` deeply at each step, and saves it as JSON.

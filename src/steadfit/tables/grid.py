@@ -102,7 +102,8 @@ def trimmed(cells: Cells) -> Cells:
 
 
 def as_mask(flags: Cells) -> Array:
-    return np.asarray(flags.fill_null(False).to_numpy(zero_copy_only=False))
+    filled = flags.fill_null(False) if flags.null_count else flags
+    return np.asarray(filled.to_numpy(zero_copy_only=False))
 
 
 def _batches(rows: Iterator[NumberedRow]) -> Iterator[Grid]:

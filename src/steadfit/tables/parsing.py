@@ -33,18 +33,18 @@ class Parsed:
     units: Array | None = None  # of each number, if any is more than bare; None for other cells
 
     def misfits(self, convention: str) -> Array:
-        return np.asarray(self.present & pd.isna(self.readings[convention]) & ~self.strays)
+        return np.asarray(self.present & np.isnan(self.readings[convention]) & ~self.strays)
 
     @cached_property
     def strays(self) -> Array:
         """The cells that fit no convention."""
-        return np.asarray(self.present & np.all([*map(pd.isna, self.readings.values())], axis=0))
+        return np.asarray(self.present & np.all([*map(np.isnan, self.readings.values())], axis=0))
 
     def differing(self, conventions: list[str]) -> Array:
         """The cells whose value depends on the choice among `conventions`."""
         differs = np.zeros(len(self.present), dtype=bool)
         for first, second in combinations([self.readings[each] for each in conventions], 2):
-            differs |= (first != second) & pd.notna(first) & pd.notna(second)
+            differs |= (first != second) & ~np.isnan(first) & ~np.isnan(second)
         return differs
 
 
