@@ -1,7 +1,7 @@
 """How often the intervals hold what they claim to.
 
 python -m benchmarks.coverage effects
-python -m benchmarks.coverage predictions FOLDER
+python -m benchmarks.coverage predictions --data FOLDER --draws 10
 """
 
 import argparse
@@ -93,7 +93,7 @@ def outcome_coverage(folder: Path, table: str, shape: str, split: int, n_rows: i
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=["effects", "predictions"])
-    parser.add_argument("folder", type=Path, nargs="?", help="with tables named regression_*.csv")
+    parser.add_argument("--data", type=Path, help="the folder of docs/data.md")
     parser.add_argument("--draws", type=int, default=30, help="simulated tables, or splits")
     options = parser.parse_args()
     warnings.simplefilter("ignore", SteadfitWarning)
@@ -103,12 +103,13 @@ def main() -> None:
         def measure(task: str, shape: str, draw: int) -> float:
             return effect_hits(task, shape, draw)["covered"].mean()
     else:
-        if options.folder is None:
-            parser.error("predictions needs a folder")
-        rows = sorted(path.stem for path in options.folder.glob("regression_*.csv"))
+        if options.data is None:
+            parser.error("predictions needs --data")
+        folder = options.data / "more" / "iid"
+        rows = sorted(path.stem for path in folder.glob("regression_*.csv"))
 
         def measure(table: str, shape: str, split: int) -> float:
-            return outcome_coverage(options.folder, table, shape, split)
+            return outcome_coverage(folder, table, shape, split)
 
     print("| |", " | ".join(SHAPES), "|\n|---|---|---|---|")
     for row in rows:

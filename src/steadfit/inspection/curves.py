@@ -46,7 +46,7 @@ def column_curve(
     encoding, (usual, masses) = term.encoding, main.training_values(name)
     shares = quantiles = None
     if isinstance(encoding, CategoryEncoding):
-        shown = np.sort(np.argsort(-encoding.shares, kind="stable")[:_MOST_CATEGORIES])
+        shown = np.argsort(-encoding.shares, kind="stable")[:_MOST_CATEGORIES]
         values = np.array(encoding.categories, dtype=object)[shown]
         shares = np.array([column.shares.get(value, 0.0) for value in values])
     elif encoding.two_valued:

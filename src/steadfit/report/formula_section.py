@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from steadfit.errors import InputError
 from steadfit.inspection.formula import CategoryPart, Formula, NumberPart
@@ -162,7 +163,8 @@ def _rules(formula: Formula) -> list[str]:
     elif formula.has_probabilities:
         rules.append(
             f"The probability of {labels[1]} is 1 / (1 + exp(−score)), and that of {labels[0]} is "
-            "1 / (1 + exp(score))."
+            "1 / (1 + exp(score)). The prediction turns where the first of these is "
+            f"{expit(score.cuts[0]):.3g}."
         )
     return rules
 

@@ -30,6 +30,14 @@ from steadfit.wording import counted, listed
 
 _MOST_BARS = 15
 _FLAT = 0.05  # lengths this close to 1 are no stress worth a chart
+_INPUT_SCALE = (
+    "For scale: moving every row by one standard deviation of a typical input is a radius of "
+    "about 1."
+)
+_FEATURE_SCALE = (
+    "This radius is measured among the model's curves and other features, which it lets move in "
+    "ways that no row can, so the figures are bounds."
+)
 _RARE_ANSWERS = " Yes/no inputs start further left, the more so if one answer is rare."
 
 
@@ -170,6 +178,7 @@ def _certificate(model: Any, X: Any, y: Array, *, trained_on: bool) -> Section:
     )
     levels = [1.1 * error, 1.25 * error, 1.5 * error, 2 * error] if regression else _above(error)
     reached = [(level, unshifted.radius_at_error(level)) for level in levels]
+    scale = _INPUT_SCALE if model.basis_ is None else _FEATURE_SCALE
     measure = "Average miss" if regression else "Rows wrong"
     blocks: list[Block] = [
         chart(
@@ -179,8 +188,7 @@ def _certificate(model: Any, X: Any, y: Array, *, trained_on: bool) -> Section:
         ),
         Table(
             "The shift that it takes",
-            "For scale: moving every row by one standard deviation of a typical input is a "
-            "radius of about 1. A shift that is not aimed at the model usually does far less harm.",
+            f"{scale} A shift that is not aimed at the model usually does far less harm.",
             [measure, "Smallest radius"],
             [
                 [number(level), radius_text(r) if np.isfinite(r) else "never"]
