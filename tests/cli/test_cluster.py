@@ -48,10 +48,11 @@ def test_jobs_change_nothing(clinic, run):
     np.testing.assert_array_equal(sf.load("m").predict_proba(clinic), serial)
 
 
-def test_fit_on_a_cluster(clinic, run, two_workers):
-    run(FIT)
+@pytest.mark.parametrize("fit", [FIT, FIT.replace("--method dd-r-dro-pairs", "--shape flexible")])
+def test_fit_on_a_cluster(fit, clinic, run, two_workers):
+    run(fit)
     serial, before = sf.load("m").predict_proba(clinic), jobs_done(two_workers)
-    run(f"{FIT} --scheduler {two_workers.scheduler_address}")
+    run(f"{fit} --scheduler {two_workers.scheduler_address}")
     assert jobs_done(two_workers) > before
     np.testing.assert_array_equal(sf.load("m").predict_proba(clinic), serial)
 

@@ -60,7 +60,7 @@ def test_mistakes_are_named(flags, message, clinic, run):
 
 
 def test_a_rare_class_names_the_flags(clinic, run):
-    clinic.assign(outcome=np.where(clinic["dose"] > 1.2, "ill", "well")).to_csv(
+    clinic.assign(outcome=np.where(clinic["dose"] > 1.4, "ill", "well")).to_csv(
         "clinic.csv", index=False
     )
     assert "--positive ill with --threshold or --costs" in run(f"{FIT} --shape curves").err

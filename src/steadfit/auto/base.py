@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from steadfit.auto.candidates import candidate_names
-from steadfit.auto.fit_data import FitData, column_units, prepared_signs, weighted_rows
-from steadfit.auto.held_out import CrossValidation
-from steadfit.auto.linear import choose_linear
+from steadfit.auto.fit_data import FitData, prepared_signs, weighted_rows
+from steadfit.auto.linear import plan_linear
+from steadfit.auto.plan import Plan
 from steadfit.auto.responses import Response
 from steadfit.auto.ridge import RidgePath
 from steadfit.auto.search import settle
-from steadfit.auto.shaped import choose_shaped, learn_shapes, shaped_inputs
+from steadfit.auto.shaped import plan_shaped
 from steadfit.auto.teaching import teach
 from steadfit.certificates.profile import Profile
 from steadfit.errors import InputError, warn
@@ -24,7 +24,6 @@ from steadfit.numerics.threads import blas_threads_for
 from steadfit.preparation.prepared import PreparedModel, TrainingSummary
 from steadfit.preparation.privileged import prepare_privileged
 from steadfit.preparation.table import TablePreparation
-from steadfit.shapes.layout import Inputs
 from steadfit.validation.checks import (
     Seed,
     check_choice,
@@ -112,9 +111,14 @@ class AutoModel(PreparedModel, ABC):
                 None if self.judgements is None else self.judgements.by_position(ids),
                 self._signs(preparation, response),
                 seed,
+                self.n_jobs,
             )
             with blas_threads_for(rows.size):
-                self._fit(model, data, preparation, rows)
+                if self.shape == "linear":
+                    plan = plan_linear(data, preparation, rows, self._candidate_names)
+                else:
+                    plan = plan_shaped(data, preparation, rows, kernel=self.shape == "flexible")
+                self._carry_out(plan, model, data)
         except BaseException:
             forget_fit(self)
             raise
@@ -149,57 +153,29 @@ class AutoModel(PreparedModel, ABC):
         towards_first = self.decision_ is not None and self.decision_.positive == 0
         return -signs if signs is not None and towards_first else signs
 
-    def _fit(self, model: Any, data: FitData, tamed: TablePreparation, rows: Array) -> None:
-        if self.shape == "linear":
-            self.preparation_, rows, choice = choose_linear(
-                data, tamed, rows, self._candidate_names, self.n_jobs
-            )
-            features, signs = rows, data.signs
-            inputs = Inputs(tamed.sources_, column_units(tamed), {}, np.zeros(rows.shape[1]))
-        else:
-            self.preparation_ = TablePreparation(tame_tails=False).fit(data.X)
-            tamed_rows, rows = rows, np.asarray(self.preparation_.transform(data.X))
-            inputs = shaped_inputs(self.preparation_, tamed, rows, data.signs)
-            prior, self.fit_notes_ = learn_shapes(
-                data, rows, tamed_rows, inputs, kernel=self.shape == "flexible"
-            )
-            self.basis_, features, signs = prior.basis, prior.basis.transform(rows), prior.signs
-            choice = choose_shaped(data, prior, features)
-
-        ridge = RidgePath(features, data.response, choice.metric, signs)
-        if choice.trial is None:
+    def _carry_out(self, plan: Plan, model: Any, data: FitData) -> None:
+        features, metric = plan.features, plan.choice.metric
+        self.preparation_, self.basis_ = plan.preparation, plan.basis
+        self.candidates_, self.fit_notes_ = plan.choice.candidates, list(plan.notes)
+        ridge = RidgePath(features, data.response, metric, plan.signs)
+        if plan.choice.trial is None:
             fit = ridge.fit(ridge.mode_spread)
         else:
-            fit, self.path_ = settle(ridge, choice.trial)
-        self.candidates_, self.fit_notes_ = choice.candidates, self.fit_notes_ + choice.notes
+            fit, self.path_ = settle(ridge, plan.choice.trial)
         self.posterior_ = ridge.posterior(fit, np.random.default_rng(data.seed))
         del ridge  # its copy of the features makes room for the model's own
 
         labels, response = data.labels, data.response
         if data.privileged is not None:
-            folds = choice.folds or [
-                (fold, choice.metric)
-                for fold in CrossValidation.of(
-                    data.tuning_rows(rows, None), labels, data.groups
-                ).folds
-            ]
-            lesson = teach(
-                data,
-                features,
-                folds,
-                fit.spread,
-                signs,
-                (rows, inputs),
-                kernel=self.shape == "flexible",
-            )
+            lesson = teach(data, plan, fit.spread)
             self.fit_notes_.append(lesson.note)
             if lesson.weight:
                 repeated, response = lesson.softened(response)
                 features, labels = features[repeated], data.labels_of(response)
                 # The student's share of the labels has no noise for a penalty to hold back.
                 spread = fit.spread / np.sqrt(1 - lesson.weight)
-                fit = RidgePath(features, response, choice.metric, signs).fit(spread)
-        model.set_params(metric=choice.metric, radius=fit.radius, monotonic_cst=signs)
+                fit = RidgePath(features, response, metric, plan.signs).fit(spread)
+        model.set_params(metric=metric, radius=fit.radius, monotonic_cst=plan.signs)
         self.model_ = model.fit(features, labels, response.weights)
 
     def _candidate_names(self, **available: bool) -> list[str]:

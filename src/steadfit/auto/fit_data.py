@@ -33,6 +33,7 @@ class FitData:
     judgements: Judgements | None  # by row number
     signs: Array | None  # of each prepared column
     seed: int
+    n_jobs: int | None
 
     def labels_of(self, response: Response) -> Array:
         """Another response on the same scale, in the user's own labels."""

@@ -8,22 +8,20 @@ import numpy as np
 from steadfit.auto.candidates import DENSE_CANDIDATES, side_information_notes
 from steadfit.auto.fit_data import FitData, column_units
 from steadfit.auto.held_out import CrossValidation
-from steadfit.auto.search import Choice, search, taming_hurts
+from steadfit.auto.plan import Plan
+from steadfit.auto.search import search, taming_hurts
 from steadfit.geometry.mahalanobis import Mahalanobis
 from steadfit.numerics.arrays import Array
 from steadfit.preparation.table import TablePreparation
+from steadfit.shapes.layout import Inputs
 
 _HEAVY_ROWS, _HEAVY_CATEGORIES, _HEAVY_CLASSES, _HEAVY_HELD_OUT = 1_000, 50, 30, 1_000
 
 
-def choose_linear(
-    data: FitData,
-    preparation: TablePreparation,
-    rows: Array,
-    names_for: Callable[..., list[str]],
-    n_jobs: int | None,
-) -> tuple[TablePreparation, Array, Choice]:
-    """`rows` are those of the tamed `preparation`; both are returned, or their untamed forms."""
+def plan_linear(
+    data: FitData, preparation: TablePreparation, rows: Array, names_for: Callable[..., list[str]]
+) -> Plan:
+    """`rows` are those of the tamed `preparation`, which the plan may swap for an untamed one."""
     units = column_units(preparation)
     sample = data.tuning_rows(rows / units, data.signs)
     validation = CrossValidation.of(sample, data.labels, data.groups)
@@ -43,14 +41,12 @@ def choose_linear(
     sample, notes = sample.judged()
     names = names_for(privileged=data.privileged is not None, judged=sample.judgements is not None)
     names = [name for name in names if not (frugal and name in DENSE_CANDIDATES)]
-    choice = search(validation, sample, names, n_jobs)
+    choice = search(validation, sample, names, data.n_jobs)
     notes += side_information_notes(choice.candidates)
     folds = [(fold, in_units(metric)) for fold, metric in choice.folds]
-    return (
-        preparation,
-        rows,
-        replace(choice, metric=in_units(choice.metric), folds=folds, notes=notes),
-    )
+    choice = replace(choice, metric=in_units(choice.metric), folds=folds)
+    inputs = Inputs(preparation.sources_, units, {}, np.zeros(len(units)))
+    return Plan(preparation, rows, inputs, None, rows, data.signs, choice, notes)
 
 
 def _is_heavy(data: FitData, preparation: TablePreparation) -> bool:

@@ -38,7 +38,6 @@ class Choice:
     candidates: list[Candidate] = field(default_factory=list)
     trial: Trial | None = None  # of that metric; without one, it is the prior's own covariance
     folds: list[tuple[Fold, Mahalanobis]] = field(default_factory=list)  # each with its own metric
-    notes: list[str] = field(default_factory=list)
 
 
 def taming_hurts(validation: CrossValidation, tamed: TuningRows, untamed: TuningRows) -> bool:

@@ -4,15 +4,18 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from sklearn.utils.parallel import Parallel, delayed
 
 from steadfit.auto.candidates import favoured_directions
 from steadfit.auto.fit_data import FitData, column_units
 from steadfit.auto.held_out import CrossValidation
+from steadfit.auto.plan import Plan
 from steadfit.auto.responses import LOGISTIC_VARIANCE
 from steadfit.auto.search import Choice, weighed
 from steadfit.geometry.columns import column_moments
 from steadfit.geometry.mahalanobis import Mahalanobis
 from steadfit.numerics.arrays import Array
+from steadfit.numerics.threads import blas_threads_for
 from steadfit.preparation.encodings import NumberEncoding
 from steadfit.preparation.table import TablePreparation
 from steadfit.shapes.assembly import LearnedPrior
@@ -26,7 +29,28 @@ _MOST_SORTED = 20_000
 _BENDING = {"Shapes as learned": 1.0, "Gentler shapes": 0.1, "Nearly straight": 0.003}
 
 
-def shaped_inputs(
+def plan_shaped(data: FitData, tamed: TablePreparation, tamed_rows: Array, *, kernel: bool) -> Plan:
+    plain = TablePreparation(tame_tails=False).fit(data.X)
+    rows = np.asarray(plain.transform(data.X))
+    inputs = _inputs(plain, tamed, rows, data.signs)
+    # One job, so that on a cluster the work leaves this machine.
+    [(prior, notes)] = Parallel(data.n_jobs)(
+        [delayed(_learn)(data, rows, tamed_rows, inputs, kernel)]
+    )
+    features = prior.basis.transform(rows)
+    choice = (
+        Choice(ridge_metric(prior)) if data.groups is None else _by_groups(data, prior, features)
+    )
+    return Plan(plain, rows, inputs, prior.basis, features, prior.signs, choice, notes)
+
+
+def ridge_metric(prior: LearnedPrior) -> Mahalanobis:
+    """The prior's covariance for a ridge fit, which takes any noise to have the logistic variance."""
+    gain = 1.0 if prior.noise is None else np.sqrt(prior.noise / LOGISTIC_VARIANCE)
+    return replace(prior.covariance, scale=prior.covariance.scale * gain)
+
+
+def _inputs(
     plain: TablePreparation, tamed: TablePreparation, rows: Array, signs: Array | None
 ) -> Inputs:
     """`rows` are those of the `plain` preparation. A curve holds the tamed column as a feature."""
@@ -50,13 +74,14 @@ def observations(data: FitData, rows: Array) -> Observations:
     return Observations(rows, target, response.task, response.counts, data.groups)
 
 
-def learn_shapes(
-    data: FitData, rows: Array, tamed_rows: Array, inputs: Inputs, *, kernel: bool
+def _learn(
+    data: FitData, rows: Array, tamed_rows: Array, inputs: Inputs, kernel: bool
 ) -> tuple[LearnedPrior, list[str]]:
     """The prior, and notes on what the rows did not support."""
-    sample, notes = data.tuning_rows(tamed_rows / inputs.units, None).judged()
-    favoured = favoured_directions(sample)
-    prior = learn_prior(observations(data, rows), inputs, favoured, kernel=kernel, seed=data.seed)
+    with blas_threads_for(rows.size):
+        sample, notes = data.tuning_rows(tamed_rows / inputs.units, None).judged()
+        seen, favoured = observations(data, rows), favoured_directions(sample)
+        prior = learn_prior(seen, inputs, favoured, kernel=kernel, seed=data.seed)
     if kernel and prior.basis.kernel is None:
         notes.append("The rows do not support interactions, so the model has no kernel term.")
     if inputs.curves and not prior.has_waves:
@@ -64,22 +89,19 @@ def learn_shapes(
     return prior, notes
 
 
-def choose_shaped(data: FitData, prior: LearnedPrior, features: Array) -> Choice:
-    """The prior as it is; but the evidence takes rows as independent, so groups get a say."""
+def _by_groups(data: FitData, prior: LearnedPrior, features: Array) -> Choice:
+    """The marginal likelihood takes rows as independent, so held-out groups get the last word."""
     metric = prior.covariance
-    if prior.noise is not None:  # a ridge fit takes the noise to have the logistic variance
-        metric = replace(metric, scale=metric.scale * np.sqrt(prior.noise / LOGISTIC_VARIANCE))
-    if data.groups is None:
-        return Choice(metric)
     sample = data.tuning_rows(features, prior.signs)
     validation = CrossValidation.of(sample, data.labels, data.groups)
     metrics = [
         _straighter(metric, prior.bends, share).normalised(features) for share in _BENDING.values()
     ]
-    trials = [validation.trial(sample, [each] * len(validation.folds)) for each in metrics]
-    return weighed(
-        validation, sample, list(_BENDING), [metrics] * (len(validation.folds) + 1), trials
+    n_folds = len(validation.folds)
+    trials = Parallel(data.n_jobs)(
+        delayed(validation.trial)(sample, [each] * n_folds) for each in metrics
     )
+    return weighed(validation, sample, list(_BENDING), [metrics] * (n_folds + 1), trials)
 
 
 def _straighter(metric: Mahalanobis, bends: Array, share: float) -> Mahalanobis:

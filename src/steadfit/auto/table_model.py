@@ -1,12 +1,11 @@
 """A named method with its column preparation, as one estimator on a raw table."""
 
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
@@ -14,18 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from steadfit.auto.intervals import outcome_intervals, probability_intervals
 from steadfit.auto.methods import METHODS, Factory, check_method, uses_privileged
-from steadfit.certificates.profile import Profile
+from steadfit.auto.prepared_estimator import PreparedEstimator, has_method
 from steadfit.certificates.view import ModelView
 from steadfit.errors import InputError, warn
 from steadfit.geometry.columns import column_moments
-from steadfit.learners.robust_metrics import PairMetric, TripletMetric
 from steadfit.numerics.arrays import Array
 from steadfit.preparation.prepared import PreparedModel, TrainingSummary, borrowed
-from steadfit.preparation.privileged import prepare_privileged
-from steadfit.preparation.table import TablePreparation
 from steadfit.preparation.tasks import Problem
 from steadfit.validation.checks import Seed, check_sample_weight, fixed_seed
-from steadfit.validation.decisions import check_decision, threshold_notes
 from steadfit.validation.fields import Fields
 from steadfit.validation.judgements import Judgements, check_row_ids, warn_of_absent_ids
 from steadfit.validation.scoring import Guess
@@ -34,59 +29,16 @@ from steadfit.validation.targets import Task
 _DECISION = {"positive": "a positive class", "threshold": "a threshold", "costs": "costs"}
 # Each setting that is handed on if it is not at its default, and its name in a sentence.
 _SETTINGS = {
-    "shape": ("linear", "curves or a kernel term"),
-    "monotonic_cst": (None, "monotone effects"),
-    "judgements": (None, "judgements"),
-    **{name: (None, words) for name, words in _DECISION.items()},
+    "shape": "curves or a kernel term",
+    "monotonic_cst": "monotone effects",
+    "judgements": "judgements",
+    **_DECISION,
 }
-_WIDE, _ROUGH = 100, 0.05  # past so many columns, a rough metric predicts as well and far sooner
 _MOST_SPREAD_ROWS = 10_000
 
 
 def _classifies(model: "TableModel") -> bool:
     return model.task != "regression"
-
-
-def _has(part: str, method: str) -> Callable[[Any], bool]:
-    return lambda model: hasattr(getattr(model, part), method)
-
-
-class PreparedEstimator(PreparedModel):
-    """Any of our estimators, behind a `TablePreparation`."""
-
-    def __init__(
-        self, estimator: Any, *, positive: Any = None, threshold: Any = None, costs: Any = None
-    ) -> None:
-        self.estimator = estimator
-        self.positive = positive
-        self.threshold = threshold
-        self.costs = costs
-
-    def fit(self, X: Any, y: ArrayLike, *, X_privileged: Any = None, **extras: Any) -> Self:
-        self.preparation_ = TablePreparation().fit(X)
-        self._start_from(self.preparation_)
-        self.decision_ = check_decision(np.unique(y), self.positive, self.threshold, self.costs)
-        rows = self.preparation_.transform(X)
-        if X_privileged is not None:
-            extras["X_privileged"] = prepare_privileged(X_privileged, len(rows))
-        model = clone(self.estimator)
-        if rows.shape[1] > _WIDE and isinstance(model.metric, PairMetric | TripletMetric):
-            model.set_params(metric__tol=_ROUGH)
-        self.model_ = model.fit(rows, y, **extras)
-        self.path_, self.training_ = getattr(self.model_, "path_", None), None
-        if is_classifier(model) and not hasattr(model, "levels"):
-            self.fit_notes_ = threshold_notes(
-                np.asarray(y), extras.get("sample_weight"), self.decision_
-            )
-        self.profile_ = Profile.of(self, X, extras.get("sample_weight"))
-        return self
-
-    def predict_proba(self, X: Any) -> Array:
-        return self._asked("predict_proba", X)
-
-    @available_if(_has("model_", "decision_function"))  # type: ignore[untyped-decorator]
-    def decision_function(self, X: Any) -> Array:
-        return self._asked("decision_function", X)
 
 
 class TableModel(BaseEstimator):
@@ -213,7 +165,7 @@ class TableModel(BaseEstimator):
         check_is_fitted(self)
         return np.asarray(self.estimator_.predict_proba(X))
 
-    @available_if(_has("estimator_", "decision_function"))  # type: ignore[untyped-decorator]
+    @available_if(has_method("estimator_", "decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: pd.DataFrame) -> Array:
         """The log-odds of the second class, or a score a class if there are more than two."""
         return np.asarray(self.estimator_.decision_function(X))
@@ -256,16 +208,15 @@ class TableModel(BaseEstimator):
         if learner is not None:
             model.set_params(metric=self._configured(learner))
         estimator: Any = model if isinstance(model, PreparedModel) else PreparedEstimator(model)
-        for name, (default, words) in _SETTINGS.items():
-            if (value := getattr(self, name)) is not default and not (
-                isinstance(value, str) and value == default
-            ):
-                if name in _DECISION and self.task != "binary":
-                    raise InputError(f"Only a binary task has {words}; this task is {self.task}.")
-                places = [name, f"estimator__metric__{name}"]
-                taken = [place for place in places if place in estimator.get_params()]
-                self._refuse_unless(bool(taken), words)
-                estimator.set_params(**{taken[0]: value})
+        for name, words in _SETTINGS.items():
+            value = getattr(self, name)
+            if value is None or (name == "shape" and value == "linear"):
+                continue
+            if name in _DECISION and self.task != "binary":
+                raise InputError(f"Only a binary task has {words}; this task is {self.task}.")
+            places = estimator.get_params().keys() & {name, f"estimator__metric__{name}"}
+            self._refuse_unless(bool(places), words)
+            estimator.set_params(**dict.fromkeys(places, value))
         return estimator
 
     def _refuse_unless(self, takes: bool, words: str) -> None:

@@ -4,7 +4,6 @@ A score is a sharper target than a class, so the student can beat a model that s
 Held-out rows say how far to trust it, and the final model is fitted to labels softened that far.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,9 +12,11 @@ from scipy.special import softmax
 from sklearn.linear_model import RidgeCV
 
 from steadfit.auto.fit_data import FitData
+from steadfit.auto.held_out import CrossValidation
+from steadfit.auto.plan import Plan
 from steadfit.auto.responses import Response
 from steadfit.auto.ridge import RidgeFit, RidgePath
-from steadfit.auto.shaped import choose_shaped, observations
+from steadfit.auto.shaped import observations, ridge_metric
 from steadfit.geometry.columns import column_moments
 from steadfit.geometry.mahalanobis import Mahalanobis
 from steadfit.numerics.arrays import Array
@@ -53,6 +54,9 @@ class Lesson:
         return rows, replace(response, values=classes[places], weights=masses)
 
 
+_TOO_FEW = Lesson(0.0, "Too few rows, or classes, have privileged columns for them to teach.")
+
+
 @dataclass(frozen=True, eq=False)
 class _Student:
     teacher: RidgeFit
@@ -60,34 +64,30 @@ class _Student:
     residuals: Array  # leave-one-out, on rows that have privileged columns
 
 
-def teach(
-    data: FitData,
-    features: Array,
-    direct: Sequence[tuple[Fold, Mahalanobis]],
-    spread: float,
-    signs: Array | None,
-    columns: tuple[Array, Inputs],
-    *,
-    kernel: bool,
-) -> Lesson:
-    """`direct` and `spread` give the model without a teacher; `columns` are the student's."""
+def teach(data: FitData, plan: Plan, spread: float) -> Lesson:
+    """The plan, at this `spread`, gives the direct model that the student must beat."""
     assert data.privileged_cells is not None
     cells, response = data.privileged_cells, data.response
     covered = np.flatnonzero(~np.isnan(cells).all(axis=1))
     n_copies = len(np.unique(response.values)) if response.classify else 1
     if len(covered) < _FEWEST_ROWS or not _shows_all(response, covered):
-        return Lesson(0.0, "Too few rows, or classes, have privileged columns for them to teach.")
-    if n_copies * features.size > _MOST_CELLS:
+        return _TOO_FEW
+    if n_copies * plan.features.size > _MOST_CELLS:
         return Lesson(0.0, "The table is too large for the privileged columns to teach.")
 
-    course = _Course(data, *columns, kernel=kernel)
-    held_out = []
-    for (train, test), metric in direct:
+    course = _Course(
+        data,
+        plan.rows,
+        plan.inputs,
+        kernel=plan.basis is not None and plan.basis.kernel is not None,
+    )
+    features, held_out = plan.features, []
+    for (train, test), metric in plan.choice.folds or _folds(data, plan):
         if _shows_all(response.take(train), np.flatnonzero(np.isin(train, covered))):
-            own = RidgePath(features[train], response.take(train), metric, signs).fit(spread)
+            own = RidgePath(features[train], response.take(train), metric, plan.signs).fit(spread)
             held_out.append(course.judged(train, test, own.scores(features[test]), own.extra))
     if not held_out:
-        return Lesson(0.0, "Too few rows, or classes, have privileged columns for them to teach.")
+        return _TOO_FEW
     counts, has_cells, plain, teacher, student = map(np.concatenate, zip(*held_out, strict=True))
     support = partial(_log_likelihood, classify=response.classify)
     if support(teacher, counts * has_cells) < support(plain, counts * has_cells) + _CLEAR_GAIN:
@@ -119,7 +119,7 @@ class _Course:
         prior = learn_prior(
             observations(taught, filled[known]), lines, [], kernel=False, seed=data.seed
         )
-        self._teacher_metric = choose_shaped(taught, prior, filled[known]).metric
+        self._teacher_metric = ridge_metric(prior)
 
         scores = self._teacher(self._all, filled).scores(filled[known])
         scores = (scores - scores.mean(axis=0)) / (np.sqrt(scores.var(axis=0).mean()) or 1.0)
@@ -205,6 +205,11 @@ class _Course:
                     -1, len(own)
                 )
         return filled
+
+
+def _folds(data: FitData, plan: Plan) -> list[tuple[Fold, Mahalanobis]]:
+    validation = CrossValidation.of(data.tuning_rows(plan.rows, None), data.labels, data.groups)
+    return [(fold, plan.choice.metric) for fold in validation.folds]
 
 
 def _ridge_with_residuals(

@@ -1,0 +1,62 @@
+"""An estimator that needs floats, as one that takes a raw table."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone, is_classifier
+from sklearn.utils.metaestimators import available_if
+
+from steadfit.certificates.profile import Profile
+from steadfit.learners.robust_metrics import PairMetric, TripletMetric
+from steadfit.numerics.arrays import Array
+from steadfit.preparation.prepared import PreparedModel
+from steadfit.preparation.privileged import prepare_privileged
+from steadfit.preparation.table import TablePreparation
+from steadfit.validation.decisions import check_decision, threshold_notes
+
+_WIDE = 100  # past so many columns, a rough metric predicts as well and far sooner
+_ROUGH = 0.05
+
+
+def has_method(part: str, method: str) -> Callable[[Any], bool]:
+    return lambda model: hasattr(getattr(model, part), method)
+
+
+class PreparedEstimator(PreparedModel):
+    """Any of our estimators, behind a `TablePreparation`."""
+
+    def __init__(
+        self, estimator: Any, *, positive: Any = None, threshold: Any = None, costs: Any = None
+    ) -> None:
+        self.estimator = estimator
+        self.positive = positive
+        self.threshold = threshold
+        self.costs = costs
+
+    def fit(self, X: Any, y: ArrayLike, *, X_privileged: Any = None, **extras: Any) -> Self:
+        self.preparation_ = TablePreparation().fit(X)
+        self._start_from(self.preparation_)
+        self.decision_ = check_decision(np.unique(y), self.positive, self.threshold, self.costs)
+        rows = self.preparation_.transform(X)
+        if X_privileged is not None:
+            extras["X_privileged"] = prepare_privileged(X_privileged, len(rows))
+        model = clone(self.estimator)
+        if rows.shape[1] > _WIDE and isinstance(model.metric, PairMetric | TripletMetric):
+            model.set_params(metric__tol=_ROUGH)
+        self.model_ = model.fit(rows, y, **extras)
+        self.path_, self.training_ = getattr(self.model_, "path_", None), None
+        if is_classifier(model) and not hasattr(model, "levels"):
+            self.fit_notes_ = threshold_notes(
+                np.asarray(y), extras.get("sample_weight"), self.decision_
+            )
+        self.profile_ = Profile.of(self, X, extras.get("sample_weight"))
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        return self._asked("predict_proba", X)
+
+    @available_if(has_method("model_", "decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Array:
+        return self._asked("decision_function", X)

@@ -1,0 +1,96 @@
+"""Each kind of model that format 2 brought, and all that a loaded one says of some rows.
+
+`python -m tests.model_files.format_2` writes only files that are missing. One that exists stands
+for the files that users already hold.
+"""
+
+import contextlib
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import steadfit as sf
+from steadfit.cli import main
+from tests.model_files.estimators import AMOUNT, GRADE, ILL, LATER, LEVELS, RAW, SITES, X, outputs
+from tests.model_files.results import command_results, labelled_rows, python_results, target_for
+
+FOLDER = Path(__file__).parent.parent / "io" / "format_2"
+RECORD = FOLDER / "expected.json"
+BENT = (AMOUNT + X["dose"] ** 2 + X["dose"] * X["âge"] / 5 - 1).rename("y")
+BENT_GRADE = np.array(LEVELS)[np.digitize(BENT, [-0.7, 0.7])]
+_ORDER = np.argsort(X["dose"].to_numpy())
+JUDGED = sf.Judgements(triplets=np.column_stack([_ORDER[:-1], _ORDER[1:], np.roll(_ORDER, 24)[1:]]))
+
+
+def _from_the_command_line():
+    flags = "--target y --shape curves --increasing âge --threshold 0.3 --id case"
+    path = FOLDER / "command-line.steadfit"
+    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(SystemExit):
+        RAW.assign(y=BENT > 0).to_csv(table := Path(folder, "t.csv"), index_label="case")
+        main(["fit", str(table), "-o", str(path), *flags.split()])
+
+
+EXAMPLES = {
+    "linear": lambda: sf.AutoClassifier(judgements=JUDGED, costs=(1, 3)).fit(RAW, ILL, SITES + 1),
+    "curves-binary": lambda: sf.AutoClassifier(
+        shape="curves", monotonic_cst={"âge": -1}, positive=False
+    ).fit(RAW, BENT > 0, X_privileged=LATER),
+    "curves-ordinal": lambda: sf.AutoOrdinalClassifier(shape="curves", levels=LEVELS).fit(
+        RAW, BENT_GRADE, groups=SITES
+    ),
+    "flexible-multiclass": lambda: sf.AutoClassifier(shape="flexible").fit(RAW, BENT_GRADE),
+    "flexible-regression": lambda: sf.AutoRegressor(shape="flexible").fit(RAW, BENT),
+    "adapted": lambda: sf.adapt(sf.AutoRegressor(shape="curves").fit(RAW, BENT), RAW, BENT + 2),
+    "kernel": lambda: sf.WassersteinClassifier(
+        kernel="matern", metric=sf.TripletMetric(), radius=0.02
+    ).fit(X, BENT > 0),
+    "signs": lambda: sf.WassersteinRegressor(radius=0.05, monotonic_cst=[1, -1, 0]).fit(X, AMOUNT),
+    "judged-learner": lambda: sf.TripletMetric(judgements=JUDGED, n_components=2, center=True).fit(
+        X, GRADE
+    ),
+    "command-line": _from_the_command_line,
+}
+
+
+def results(path, folder):
+    model, (rows, amount) = sf.load(path), labelled_rows()
+    found = {"outputs": outputs(model, rows), **python_results(model)}
+    if hasattr(model, "preparation_"):
+        found |= _raw_results(model, rows, target_for(model, amount))
+    if hasattr(model, "target_name_"):
+        found["evaluate command"] = command_results(path, folder)["figures"]["model"]
+    return {
+        source: {name: np.asarray(values).tolist() for name, values in fields.items()}
+        for source, fields in found.items()
+    }
+
+
+def _raw_results(model, rows, y):
+    stressed = sf.certify(model, rows, y, tolerances={"dose": 0.2, "ward": "any"}, share=0.5)
+    checked = sf.check(model, rows.assign(income=rows["income"] + 300))
+    interval = getattr(model, "predict_interval", None) or model.predict_proba_interval
+    figures = sf.evaluate(model, rows, y).figures["model"]
+    return {
+        "effects": dict(sf.effects(model)[["effect", "low", "high"]].items()),
+        "explain": {"rows": sf.explain(model, rows[:5]).to_numpy()},
+        "intervals": {"ends": interval(rows[:5])},
+        "tolerances": {"error": stressed.error, "loss": stressed.loss, "stable": stressed.stable},
+        "check": dict(checked.columns.loc[["dose", "income"], ["alarm", "score_effect"]].items()),
+        "adapt": outputs(sf.adapt(model, rows[:8], y[:8]), rows[:5]),
+        "evaluate": {name: value for name, value in figures.items() if value is not None},
+    }
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(exist_ok=True)
+    expected = json.loads(RECORD.read_text("utf-8")) if RECORD.exists() else {}
+    for name, fit in EXAMPLES.items():
+        if not (path := FOLDER / f"{name}.steadfit").exists():
+            if (model := fit()) is not None:
+                sf.save(model, path)
+            with tempfile.TemporaryDirectory() as folder:
+                expected[name] = results(path, Path(folder))
+    lines = [f"{json.dumps(name)}: {json.dumps(values)}" for name, values in expected.items()]
+    RECORD.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
