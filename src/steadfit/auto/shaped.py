@@ -45,7 +45,7 @@ def plan_shaped(data: FitData, tamed: TablePreparation, tamed_rows: Array, *, ke
 
 
 def ridge_metric(prior: LearnedPrior) -> Mahalanobis:
-    """The prior's covariance for a ridge fit, which takes any noise to have the logistic variance."""
+    """The prior's covariance for a ridge fit, whose noise has the logistic variance."""
     gain = 1.0 if prior.noise is None else np.sqrt(prior.noise / LOGISTIC_VARIANCE)
     return replace(prior.covariance, scale=prior.covariance.scale * gain)
 
