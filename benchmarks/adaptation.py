@@ -93,7 +93,7 @@ def _task(case: str) -> str:
     return TABLES[case.split(":")[1]][0]
 
 
-STUDY = Study("adaptation", CASES, ["linear", "curves"], 12, measure, render)
+STUDY = Study("adaptation", CASES, ["linear", "curves"], 8, measure, render)
 
 if __name__ == "__main__":
     main(STUDY)

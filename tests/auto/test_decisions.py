@@ -38,13 +38,13 @@ def test_a_rare_class_gets_a_note_until_a_threshold_is_set():
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_prediction_intervals_cover_new_outcomes(shape):
-    model = AutoRegressor(shape=shape).fit(*cohort(900, "regression")[:2])
-    X, y, _ = cohort(3000, "regression", seed=1)
+    models = [AutoRegressor(shape=shape).fit(*cohort(250, "regression", s)[:2]) for s in range(5)]
+    X, y, _ = cohort(2000, "regression", seed=99)
     for confidence in (0.5, 0.9):
-        low, high = model.predict_interval(X, confidence).T
-        assert np.mean((low < y) & (y < high)) == pytest.approx(confidence, abs=0.05)
-    with pytest.raises(InputError, match=r"at most 0\.9988"):
-        model.predict_interval(X, 0.999)
+        low, high = np.stack([model.predict_interval(X, confidence) for model in models]).T
+        assert np.mean((low.T < y) & (y < high.T)) == pytest.approx(confidence, abs=0.03)
+    with pytest.raises(InputError, match=r"at most 0\.996"):
+        models[0].predict_interval(X, 0.999)
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "ordinal"])

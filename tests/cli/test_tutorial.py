@@ -10,7 +10,7 @@ PAGE = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text(encoding="
 
 
 def log_loss(printed):
-    return float(re.search(r"Log-loss\s+(\d\.\d+)", printed.out)[1])
+    return float(re.search(r"steadfit auto\s+(\d\.\d+)", printed.out)[1])
 
 
 def test_tutorial(run, tmp_path, monkeypatch):

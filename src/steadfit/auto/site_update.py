@@ -89,7 +89,7 @@ def update_site(
             losses = [
                 loss.values(scores + fit, extra).sum() for fit in fits.reshape(-1, *scores.shape)
             ]
-            support -= np.reshape(losses, support.shape)
+            support -= np.reshape(losses, fits.shape[:-2])
         chances = softmax(parts[0].log_prior + support)
         step = np.array([part.mean(chances) for part in parts]) - changes
         reach = np.abs(rows @ step.T).max()

@@ -90,14 +90,15 @@ def teach(data: FitData, plan: Plan, spread: float) -> Lesson:
         return _TOO_FEW
     counts, has_cells, plain, teacher, student = map(np.concatenate, zip(*held_out, strict=True))
     support = partial(_log_likelihood, classify=response.classify)
-    if support(teacher, counts * has_cells) < support(plain, counts * has_cells) + _CLEAR_GAIN:
+    with_teacher, without = (support(each, counts * has_cells) for each in (teacher, plain))
+    if with_teacher < without + _CLEAR_GAIN:
         reason = "on held-out rows they tell no more about the target than the other columns do"
         return Lesson(0.0, f"As a teacher, the privileged columns earned no weight: {reason}.")
     supports = [support((1 - each) * plain + each * student, counts) for each in _WEIGHTS]
-    # A good teacher's score says more than a class, so its student is likely to deserve most of
-    # the weight. It says no more than a measured target does.
-    prior = (_WEIGHTS + 0.1) ** 3 if response.classify else (1.1 - _WEIGHTS) ** 3
-    weight = float(softmax(supports + np.log(prior)) @ _WEIGHTS)
+    # The more nearly the teacher settles the class, the less the label adds to its score, and the
+    # more weight its student is likely to deserve. A measured target is as sharp as any score.
+    exponent = 4 - 6 * with_teacher / without if response.classify else -2
+    weight = float(softmax(supports + exponent * np.log(_WEIGHTS + 0.1)) @ _WEIGHTS)
     note = (
         f"As a teacher, the privileged columns earned {weight:.0%} of the weight on held-out rows."
     )

@@ -45,7 +45,7 @@ def compare(
         A raw table. A column that an argument names is not used to predict.
     y : array or column name
     method : str, default="auto"
-        Any that `steadfit fit --method` takes.
+        Any of the methods that `steadfit fit` takes.
     task, levels : optional
         "binary", "multiclass", "ordinal" or "regression", and an ordinal target's values from
         the lowest. By default they are inferred, and the first note says how.

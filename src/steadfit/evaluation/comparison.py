@@ -147,7 +147,7 @@ class Comparison:
         return figures.join(differences.rename(columns={"mean": "difference"}))
 
     def to_dict(self) -> dict[str, Any]:
-        """What `steadfit compare --json` prints."""
+        """What `steadfit compare` prints as JSON."""
         return {
             "task": self.problem.task,
             "target": self.problem.target.name,

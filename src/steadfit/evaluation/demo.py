@@ -26,7 +26,7 @@ def demo_tour(problem: Problem) -> list[tuple[str, list[str]]]:
     X, y = problem.features[_TOUR_COLUMNS], problem.target
     model = AutoClassifier(shape="curves", positive="malignant").fit(X[~held_out], y[~held_out])
     X, y = X[held_out], y[held_out]
-    reading = [f"It is right on {model.score(X, y):.1%} of {len(y)} held-out rows."]
+    reading = [f"It is right on {np.mean(model.predict(X) == y):.1%} of {len(y)} held-out rows."]
     reading += [
         f"A {row['column']} of {row['to']:g} against {row['from']:g} multiplies the odds of "
         f"malignancy by {np.exp(row['effect']):.1f} (95% interval {np.exp(row['low']):.1f} to "

@@ -147,7 +147,7 @@ class Evaluation:
         return frames.tall(self.assessment.estimates)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `steadfit evaluate --json` prints."""
+        """What `steadfit evaluate` prints as JSON."""
         groups = self.problem.groups
         return {
             "task": self.problem.task,

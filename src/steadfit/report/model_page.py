@@ -40,7 +40,7 @@ def write_report(
 
     `write_report(model, X, y, path)` scores the model on new rows, and takes the options of
     `evaluate`. `write_report(model, results, path)` takes what `evaluate` or `compare` returned;
-    use a comparison to report on the training rows, as `steadfit fit --report` does.
+    use a comparison to report on the training rows, as `steadfit fit` does.
 
     Examples
     --------

@@ -24,7 +24,8 @@ class Sample:
         self.marks = MISSING_AMONG_NUMBERS | {mark.split("=")[-1] for mark in missing} | {*missing}
         # A few rows that stand apart at the end may be notes.
         gaps: list[int] = (np.flatnonzero(np.diff(grid.row_numbers[:count]) > 1) + 1).tolist()
-        end = min((gap for gap in gaps if gap >= max(5, 2 * (count - gap))), default=count)
+        late = [gap for gap in gaps if gap >= 5 and gap >= 2 * (count - gap)]
+        end = late[0] if late else count
         self._later = self.rows[end // 2 : end]
         later = list(zip(*self._later, strict=True))
         self.used = [index for index, cells in enumerate(later) if any(cells)]
