@@ -42,7 +42,7 @@ def test_prediction_intervals_cover_new_outcomes(shape):
     X, y, _ = cohort(2000, "regression", seed=99)
     for confidence in (0.5, 0.9):
         low, high = np.stack([model.predict_interval(X, confidence) for model in models]).T
-        assert np.mean((low.T < y) & (y < high.T)) == pytest.approx(confidence, abs=0.03)
+        assert np.mean((y > low.T) & (y < high.T)) == pytest.approx(confidence, abs=0.03)
     with pytest.raises(InputError, match=r"at most 0\.996"):
         models[0].predict_interval(X, 0.999)
 
