@@ -92,7 +92,7 @@ def render(results: pd.DataFrame) -> dict[str, str]:
 
 
 STUDY = Study(
-    "batch_checks", list(TABLES), list(TRAINING_ROWS), 3, measure, render, page=DOCS / "shift.md"
+    "batch_checks", list(TABLES), list(TRAINING_ROWS), 6, measure, render, page=DOCS / "shift.md"
 )
 
 if __name__ == "__main__":

@@ -43,6 +43,16 @@ def test_the_effects_sum_to_the_change_in_the_mean_score(task, shape, tmp_path):
     json.dumps(checked.to_dict(), allow_nan=False)
 
 
+def test_the_score_is_that_of_the_positive_class():
+    X = batch().eval("income = income / 2")
+    good, bad = (check(loan_model(shape="flexible", positive=x), X) for x in ("good", "bad"))
+    assert "The mean log-odds of 'bad' went" in bad.summary
+    assert bad.columns["score_effect"].tolist() == pytest.approx(-good.columns["score_effect"])
+    total = bad.columns["score_effect"].sum() + bad.score.interaction_effect
+    assert total == pytest.approx(bad.score.change) == -good.score.change
+    assert bad.tally.scores[0].counts.tolist() == good.tally.scores[0].counts[::-1].tolist()
+
+
 def test_a_move_is_given_in_the_columns_own_units():
     X, trained = batch(), loans()[0]
     X["age"] += 10
@@ -89,6 +99,12 @@ def test_one_new_cell_is_listed_but_raises_no_alarm():
     assert not checked.alarm
     assert checked.columns.loc["job", "new_categories"] == ["pilot"]
     assert checked.columns.loc["age", "finding"] == "0.5% of cells are missing, which is new"
+
+
+def test_a_code_that_training_never_had_is_mentioned():
+    X = batch().eval("children = children + 1")
+    share = f"{(X['children'] == 4).mean():.1%} of values were never seen"
+    assert share in check(loan_model(), X).columns.loc["children", "finding"]
 
 
 def test_a_wider_spread_shows_although_the_mean_stays():

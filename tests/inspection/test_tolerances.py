@@ -13,6 +13,7 @@ from steadfit import (
     AutoClassifier,
     AutoRegressor,
     InputError,
+    SteadfitWarning,
     WassersteinClassifier,
     WassersteinRegressor,
     adapt,
@@ -137,6 +138,11 @@ def test_the_worst_rows_could_exist(shape):
     assert (rows["income"] / X["income"] - 1).abs().max() == pytest.approx(0.1)
     assert (rows["opened"] - X["opened"]).abs().max() == pd.Timedelta(days=30)
     assert errors_and_losses(model, rows, y)[0].mean() == pytest.approx(found.error_found)
+
+
+def test_it_warns_of_capped_rows_as_predict_does():
+    with pytest.warns(SteadfitWarning, match="capped in 'age'"):
+        certify(loan_model(), loans()[0].eval("age = age * 12"), tolerances={"income": 1})
 
 
 def test_nobody_is_partly_married():

@@ -6,7 +6,7 @@ import pytest
 from steadfit import AutoClassifier, certify, check, scenario
 from steadfit.inspection.harm import column_harms
 from steadfit.report.blocks import LeftOut
-from steadfit.report.check_page import check_page
+from steadfit.report.check_page import _shares, check_page
 from steadfit.report.stress_pages import stress_page
 from steadfit.report.stress_sections import stress_section
 from tests.inspection.loans import loan_model, loans
@@ -45,6 +45,14 @@ def test_nothing_overlaps_or_spills_and_text_stays_text(browser, task):  # noqa:
         assert tab.locator("svg").count() > 0
         assert tab.locator("script, main i, section b").count() == 0
     tab.close()
+
+
+@pytest.mark.parametrize("column", ["age", "income", "job", "married", "debt", "opened"])
+def test_the_bars_of_a_column_hold_every_row_once(column):
+    X = loans(seed=1)[0].eval("age = age + 30")
+    shares = _shares(check(loan_model(), X).tally.columns[column], is_date=column == "opened")
+    assert shares.sum().tolist() == pytest.approx([1, 1])
+    assert column != "debt" or shares["batch"]["exactly 0"] == np.mean(X["debt"] == 0)
 
 
 def test_the_models_section_leads_with_the_most_harmful_column():

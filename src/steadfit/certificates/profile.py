@@ -72,6 +72,14 @@ class ColumnProfile:
             return None
         return np.asarray(np.array(self.edges)[np.array(self.bins[1::2]) > 0])
 
+    def negated(self) -> Self:
+        """That of minus these numbers."""
+        assert self.quantiles is not None
+        edges, quantiles = tuple(-edge for edge in self.edges[::-1]), -self.quantiles[::-1]
+        return replace(
+            self, quantiles=quantiles, edges=edges, bins=self.bins[::-1], mean=-self.mean
+        )
+
     def share_at(self, number: float) -> float:
         """Of the cells that hold a number; an upper bound unless it is one of `edges`."""
         return float(bin_numbers(np.array([number]), np.array(self.edges)) @ self.bins)

@@ -147,9 +147,11 @@ class BatchChecker:
         tally, profile, index = self._tally, self._profile, list(self._tally.columns)
         if tally.score is None:
             return pd.DataFrame(index=index), None
-        names = _score_names(tally.score)
+        names = _score_names(tally.score, self._positive)
         trained = np.array([column.term_means for column in profile.columns.values()])
-        effects = pd.DataFrame(tally.term_sums / tally.n_rows - trained, index, names)
+        effects = pd.DataFrame(
+            tally.sign * (tally.term_sums / tally.n_rows - trained), index, names
+        )
         place = int(np.argmax([abs(each.mean - each.trained.mean) for each in tally.scores]))
         moved = tally.scores[place]
         chance, size = check_signs.score_sign(moved, profile.effective_rows)
@@ -159,7 +161,7 @@ class BatchChecker:
             names[place],
             moved.trained.mean,
             moved.mean,
-            float(interactions[place]),
+            float(tally.sign * interactions[place]) + 0.0,
             bool(size >= 1 and chance * len(names) <= _SCORE * self._level),
         )
 
@@ -173,13 +175,13 @@ def _among_constants(stuck: Sign, constants: list[Constant]) -> Sign:
     return replace(stuck, chance=max(sum(chances), stuck.chance) / _STUCK)
 
 
-def _score_names(score: AdditiveScore) -> list[str]:
+def _score_names(score: AdditiveScore, positive: Any) -> list[str]:
     if score.classes is None:
         return ["prediction"]
     labels = score.classes.tolist()
     if score.task == "multiclass":
         return [f"score of {class_name(label)}" for label in labels]
-    return [f"log-odds of {'a higher level' if score.task == 'ordinal' else class_name(labels[1])}"]
+    return [f"log-odds of {'a higher level' if score.task == 'ordinal' else class_name(positive)}"]
 
 
 def _novelty(tally: ColumnTally) -> str:

@@ -140,9 +140,10 @@ def _number_signs(tally: NumberTally, n_known: float, is_date: bool) -> list[Sig
     ranks = [Sign(chance / _RANKS, size, means)]
     counts, shares = tails(tally.counts), tails(bins)
     more = _share_signs(counts, n_rows, shares, n_known, _SHARES, tail_words, only_more=True)
-    if abs(tally.mean - trained.mean) < MATERIAL_SHIFT * trained.spread / 2:
-        return zeros + more + ranks
-    return zeros + ranks + more
+    is_level = abs(tally.mean - trained.mean) < MATERIAL_SHIFT * trained.spread / 2
+    signs = zeros + (more + ranks if is_level else ranks + more)
+    unseen = f"; {share_text(tally.n_new / n_rows)} of values were never seen" * bool(tally.n_new)
+    return [replace(sign, words=sign.words + unseen) for sign in signs]
 
 
 def _category_signs(tally: CategoryTally, n_known: float) -> list[Sign]:

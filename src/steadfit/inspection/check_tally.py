@@ -12,6 +12,7 @@ from steadfit.preparation.encodings import CategoryEncoding
 from steadfit.preparation.table import Encoding
 
 MOST_NEW_NAMES = 20
+_FEW_VALUES = 8
 _SHRINK = 2.0**-40  # so that no sum overflows
 
 
@@ -42,6 +43,13 @@ class NumberTally:
     @property
     def mean(self) -> float:
         return self._sum / self.n_known / _SHRINK if self.n_known else np.nan
+
+    @property
+    def n_new(self) -> int:
+        """Of a column that had few values in training, the cells that hold another."""
+        if (seen := self.trained.distinct) is None or len(seen) > _FEW_VALUES:
+            return 0
+        return self.n_known - int(self.counts[2 * np.searchsorted(self._edges, seen) + 1].sum())
 
     @property
     def log_mean(self) -> float:
@@ -102,7 +110,10 @@ class BatchTally:
             else NumberTally(profile.columns[each.name])
             for each in encodings
         }
-        self.scores = [NumberTally(trained) for trained in profile.scores]
+        # Of two classes, `scores` counts the log-odds of the positive one, whichever it is.
+        decision = None if score is None else getattr(score.view.prepared, "decision_", None)
+        self.sign = -1 if decision is not None and decision.positive == 0 else 1
+        self.scores = [NumberTally(x if self.sign > 0 else x.negated()) for x in profile.scores]
         self.term_sums = np.zeros((len(encodings), len(self.scores)))
         self.interaction_sums = np.zeros(len(self.scores))
         self.predicted = np.zeros(0 if profile.predicted is None else len(profile.predicted))
@@ -123,6 +134,6 @@ class BatchTally:
         self.term_sums += term_sums
         self.interaction_sums += interaction_sums
         for tally, each in zip(self.scores, scores.T, strict=True):
-            tally.add(each)
+            tally.add(self.sign * each)
         if score.classes is not None:
             self.predicted += np.bincount(score.chosen(scores), minlength=len(score.classes))

@@ -130,7 +130,7 @@ def checked_labels(y: Any, n_rows: int, classes: Array | None) -> Array:
     if classes is None:
         return np.asarray(numeric_target(labels))
     codes, distinct = pd.factorize(plain_labels(labels))
-    return np.array(respelled(distinct.tolist(), classes.tolist()), dtype=object)[codes]
+    return np.array(respelled(distinct.tolist(), classes.tolist()), dtype=object).take(codes)
 
 
 def _as_dates(days: Array, like: pd.Series) -> pd.Series:

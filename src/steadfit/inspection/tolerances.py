@@ -8,17 +8,19 @@ import numpy as np
 import pandas as pd
 
 from steadfit.certificates.profile import ColumnProfile
-from steadfit.certificates.terms import AdditiveScore
+from steadfit.certificates.terms import AdditiveScore, Typed
 from steadfit.certificates.tolerance import Harm, ToleranceAdversary, share_budget
 from steadfit.certificates.tolerance_losses import Losses
 from steadfit.certificates.tolerance_ranges import Tolerance, column_range
-from steadfit.errors import InputError
+from steadfit.errors import InputError, warn
 from steadfit.inspection.amounts import holds_dates, read_amount
 from steadfit.inspection.raw_rows import RawRows, checked_labels
 from steadfit.inspection.tolerance_result import Moves, ToleranceCertificate
 from steadfit.inspection.values import number_text
 from steadfit.numerics.arrays import Array
 from steadfit.preparation.encodings import CategoryEncoding
+from steadfit.preparation.findings import Findings
+from steadfit.preparation.table import TablePreparation
 from steadfit.validation.checks import check_number, check_sample_weight
 from steadfit.validation.targets import positions_in
 from steadfit.wording import option
@@ -39,7 +41,7 @@ def certify_tolerances(
     rows = RawRows(model, X)
     share = check_number(option("share"), share, at_least=0, at_most=1)
     score = AdditiveScore.of(model, "A certificate for tolerances")
-    adversary = ToleranceAdversary(Losses.of(score, loss), score.read(rows.as_given(rows.frame)))
+    adversary = ToleranceAdversary(Losses.of(score, loss), _read(score, rows.as_given(rows.frame)))
     masses = check_sample_weight(sample_weight, len(rows.frame))
     given, notes = rows.columns(tolerances, "tolerances")
     ranges, words = {}, {}
@@ -105,7 +107,7 @@ def usual_values(adversary: ToleranceAdversary, name: str) -> ColumnProfile | No
     if profile is not None and getattr(view.prepared, "adaptation_", None) is None:
         seen: ColumnProfile = profile.columns[name]
         return seen
-    if not hasattr(view.first, "encodings_") or isinstance(encoding, CategoryEncoding):
+    if not isinstance(view.first, TablePreparation) or isinstance(encoding, CategoryEncoding):
         return None
     if encoding.landmarks is not None:  # an adapted model's profile is of a few rows only
         values = np.append(values, [encoding.landmarks[0], encoding.landmarks[-1]])
@@ -118,6 +120,16 @@ def tolerance_text(tolerance: Tolerance, *, dates: bool) -> str:
     size = number_text(tolerance.size * (100 if tolerance.relative else 1), digits=6)
     days = " day" + "s" * (size != "1")
     return f"off by up to {size}{'%' if tolerance.relative else days * dates}"
+
+
+def _read(score: AdditiveScore, X: Any) -> Typed:
+    """With all the warnings that `predict` would give."""
+    if not isinstance(score.view.first, TablePreparation):
+        return score.read(X)
+    typed = (findings := Findings(score.view.first)).read(X)
+    for note in findings.notes():
+        warn(note)
+    return typed
 
 
 def _read_tolerance(rows: RawRows, label: Hashable, value: Any) -> Tolerance:

@@ -21,6 +21,7 @@ from steadfit.report.stress_pages import with_notes
 from steadfit.wording import class_name, counted
 
 _MOST_CHARTS, _MOST_BARS, _MOST_LISTED, _FEW_VALUES = 6, 15, 200, 8
+_MANY_ZEROS = 0.1
 _CUTS = [0.2, 0.4, 0.6, 0.8]
 
 
@@ -128,11 +129,11 @@ def _shares(tally: ColumnTally, *, is_date: bool, ends: bool = True) -> pd.DataF
     return shares[shares.any(axis=1)]
 
 
-def _bands(tally: NumberTally, *, is_date: bool, ends: bool) -> list[tuple[str, slice | list[int]]]:
+def _bands(tally: NumberTally, *, is_date: bool, ends: bool) -> list[tuple[str, list[int]]]:
     """Named runs of bins. With `ends`, what lies outside the training range has its own."""
     trained, edges = tally.trained, np.array(tally.trained.edges)
     if trained.quantiles is None:
-        return [("(any value)", slice(None))]
+        return [("(any value)", list(range(len(tally.counts))))]
 
     def text(place: int) -> str:
         return cell_text(edges[place // 2], is_date=is_date, digits=4 if ends else 2)
@@ -146,11 +147,18 @@ def _bands(tally: NumberTally, *, is_date: bool, ends: bool) -> list[tuple[str, 
     cuts = np.union1d(inner, trained.quantiles[[0, -1]] if ends else inner)
     places = 2 * np.searchsorted(edges, cuts) + 1
     under, over = ("before", "after") if is_date else ("under", "over")
+    starts = [0, *places[:-1], places[-1] + (len(places) > 1)]
+    names = [f"{text(low)} to {under} {text(high)}" for low, high in pairwise(places)]
+    if names:
+        names[-1] = f"{text(places[-2])} to {text(places[-1])}"
+    last = f"{over} {text(places[-1])}" if names else f"{text(places[-1])} on"
+    bands = zip(
+        [f"{under} {text(places[0])}", *names, last], np.split(bins, starts[1:]), strict=True
+    )
+    zero, apart = 2 * int(np.searchsorted(edges, 0.0)) + 1, []
+    if max(trained.bins[zero], tally.counts[zero] / max(tally.n_known, 1)) >= _MANY_ZEROS:
+        apart = [zero]
     return [
-        (f"{under} {text(places[0])}", slice(places[0])),
-        *(
-            (f"{text(low)} to {text(high)}", slice(low, high + (high == places[-1])))
-            for low, high in pairwise(places)
-        ),
-        (f"{over} {text(places[-1])}", slice(places[-1] + (len(places) > 1), None)),
+        ("exactly 0", apart),
+        *((name, [at for at in band if at not in apart]) for name, band in bands),
     ]
