@@ -130,7 +130,8 @@ def checked_labels(y: Any, n_rows: int, classes: Array | None) -> Array:
     if classes is None:
         return np.asarray(numeric_target(labels))
     codes, distinct = pd.factorize(plain_labels(labels))
-    return np.array(respelled(distinct.tolist(), classes.tolist()), dtype=object).take(codes)
+    spelled = np.array(respelled(distinct.tolist(), classes.tolist()), dtype=object)
+    return np.asarray(spelled[codes])
 
 
 def _as_dates(days: Array, like: pd.Series) -> pd.Series:
