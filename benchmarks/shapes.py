@@ -14,7 +14,7 @@ import steadfit
 from benchmarks import rivals
 from benchmarks.baselines import stratified_folds, tuned_logistic
 from benchmarks.harness import Study, main
-from benchmarks.pages import markdown_table
+from benchmarks.pages import markdown_table, number
 from benchmarks.shapes_rivals import RIVALS
 from benchmarks.tables import generator, load_frame, one_hot, random_split
 
@@ -28,7 +28,7 @@ _SURVEYS = {
 _CLASSICS = ["banknote", "breast_cancer", "magic", "qsar_biodeg", "spambase"]
 TASKS = {f"more/iid/{task}_{name}": task for task in _SURVEYS for name in _SURVEYS[task].split()}
 TASKS |= {f"binary/{name}": "binary" for name in _CLASSICS}
-SIZES = [60, 250, 1000]
+SIZES, N_SPLITS = [60, 250, 1000], 5
 _TOO_SHORT = "breast_cancer swisslabor ecoapples biomass bodyweight caschools vehicle schooltrack"
 CASES = [
     f"{size}:{table}"
@@ -99,9 +99,9 @@ def _plain(column: pd.Series) -> np.ndarray:
     return np.array([str(cell) for cell in column])
 
 
-def ratios(results: pd.DataFrame, number: str, method: str, base: str) -> pd.Series:
+def ratios(results: pd.DataFrame, measure: str, method: str, base: str) -> pd.Series:
     """For each case, the geometric mean over the splits that both methods were run on."""
-    wide = results.pivot_table(number, ["table", "split"], "method")
+    wide = results.pivot_table(measure, ["table", "split"], "method")
     if not {method, base} <= set(wide):
         return pd.Series(dtype=float)
     return np.exp(np.log(wide[method] / wide[base]).dropna().groupby("table").mean())
@@ -131,8 +131,16 @@ def render(results: pd.DataFrame) -> dict[str, str]:
     binary = usual[usual.table.str.contains("binary")]
     races = [(binary, "Curves", RIDGE), (usual, "Curves", "EBM"), (usual, "Flexible", "CatBoost")]
     times = [geometric(ratios(part, "fit_seconds", ours, theirs)) for part, ours, theirs in races]
+    splits = results[results.method.isin(METHODS[2:])].groupby(["method", "table"]).size()
+    fewer = [
+        f"{method} has {counts.min()}" + f" to {counts.max()}" * (counts.nunique() > 1)
+        for method, counts in splits.groupby("method")
+        if counts.min() < N_SPLITS
+    ]
     summary = (
-        "At 250 rows, the worst single table against ridge gives "
+        "A number in brackets counts the tables, where only some were run. "
+        + f"Some methods have fewer splits of a table: {'; '.join(fewer)}. " * bool(fewer)
+        + "At 250 rows, the worst single table against ridge gives "
         + ", ".join(f"{ratio:.3f} for {shape.lower()}" for shape, ratio in worst.items())
         + f". Curves take {times[0]:.2f} of `LogisticRegressionCV`'s CPU time and 1/"
         f"{1 / times[1]:.0f} of EBM's; flexible takes {times[2]:.2f} of CatBoost's."
@@ -140,7 +148,20 @@ def render(results: pd.DataFrame) -> dict[str, str]:
     return {"shapes": f"{markdown_table(header, rows)}\n\n{summary}"}
 
 
-STUDY = Study("shapes", CASES, METHODS, 5, measure, render)
+def details(results: pd.DataFrame) -> dict[str, str]:
+    found = pd.DataFrame({method: ratios(results, "loss", method, RIDGE) for method in METHODS[1:]})
+    rows = [
+        [f"{Path(case).name}, {case.split(':')[0]}", *map(number, found.loc[case])]
+        for case in CASES
+        if case in found.index
+    ]
+    table = markdown_table(["Table, rows", *METHODS[1:]], rows)
+    return {
+        "shapes": f"## Curves and kernels\n\nTest loss over ridge's, on the same splits.\n\n{table}"
+    }
+
+
+STUDY = Study("shapes", CASES, METHODS, N_SPLITS, measure, render, details=details)
 
 if __name__ == "__main__":
     main(STUDY)
