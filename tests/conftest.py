@@ -2,6 +2,7 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+from steadfit.auto import held_out
 from steadfit.robust import radius
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -17,5 +18,6 @@ def _one_thread():
 
 @pytest.fixture
 def coarse_path(monkeypatch):
-    """Fewer radii over the same range, for tests that fit hundreds of models and tune none."""
+    """Fewer radii and folds, for tests that fit hundreds of models and judge the tuning of none."""
+    monkeypatch.setattr(held_out, "_FOLDS", 2)
     monkeypatch.setattr(radius, "N_RADII", 6)

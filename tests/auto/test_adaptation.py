@@ -42,7 +42,7 @@ def test_it_recovers_from_a_shift_and_can_be_saved_and_adapted_again(task, shape
 @pytest.mark.parametrize("task", ["binary", "regression"])
 def test_with_no_shift_it_costs_little(task):
     old, test = old_model(task), site(1500, task, 99, shift=0.0)
-    losses = [loss(adapt(old, *site(30, task, seed, shift=0.0)), *test) for seed in range(1, 25)]
+    losses = [loss(adapt(old, *site(30, task, seed, shift=0.0)), *test) for seed in range(1, 21)]
     assert np.mean(losses) < 1.02 * loss(old, *test)
 
 

@@ -36,6 +36,7 @@ def test_a_rare_class_gets_a_note_until_a_threshold_is_set():
     )
 
 
+@pytest.mark.usefixtures("coarse_path")
 @pytest.mark.parametrize("shape", SHAPES)
 def test_prediction_intervals_cover_new_outcomes(shape):
     models = [AutoRegressor(shape=shape).fit(*cohort(250, "regression", s)[:2]) for s in range(5)]

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from steadfit import AutoClassifier, AutoRegressor, InputError, certify, load, save
+from steadfit import AutoClassifier, AutoRegressor, InputError, certify, effects, load, save
 from steadfit.shapes import prior
 from tests.auto.tables import ONE_SCORE, SHAPES, TASKS, cohort, loss, model_for, score
 
@@ -131,6 +131,7 @@ def test_what_has_no_meaning_is_refused(task, parameters, message):
     assert not hasattr(model, "model_")
 
 
+@pytest.mark.usefixtures("coarse_path")
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("task", ["multiclass", "regression"])
 def test_weights_count_by_their_ratios_and_zero_leaves_a_row_out(task, shape):
@@ -179,3 +180,31 @@ def test_more_columns_than_rows(shape):
     X = rng.normal(size=(340, 150)) + factor[:, None] / 2
     model = AutoClassifier(shape=shape).fit(X[:40], factor[:40] > 0)
     assert model.score(X[40:], factor[40:] > 0) > 0.85
+
+
+AWKWARD = {
+    "six rows": lambda X: X[:6],
+    "one column": lambda X: X[["age"]],
+    "categories only": lambda X: X[["ward"]],
+    "three values": lambda X: X.assign(age=np.resize([1, 1, 1, 2, 7], len(X))),
+    "nearly constant": lambda X: X.assign(age=np.append([3.0, 9.0], np.zeros(len(X) - 2))),
+    "one wild value": lambda X: X.assign(age=np.append(1e30, X["age"][1:])),
+    "tiny and huge": lambda X: X.assign(age=X["age"] * 1e-100, dose=X["dose"] * 1e100),
+    "copies": lambda X: X.assign(again=X["age"], twice=2 * X["age"]),
+    "repeated rows": lambda X: X.iloc[np.arange(len(X)) % 4],
+    "mostly gaps": lambda X: X.assign(age=X["age"].where(np.arange(len(X)) < 4)),
+    "dates": lambda X: X.assign(age=pd.Timestamp("2020") + pd.to_timedelta(X["age"], "D")),
+}
+
+
+@pytest.mark.parametrize("change", AWKWARD)
+@pytest.mark.parametrize("task", TASKS)
+def test_awkward_columns_give_a_proved_model(task, change):
+    X, y, _ = cohort(40, task, seed=3)
+    X = AWKWARD[change](X)
+    y = y[: len(X)] if len(X) == 40 or task == "regression" else np.arange(6) % (y.max() + 1)
+    rising = {"age": 1} if "age" in X and task in ("ordinal", "regression") else None
+    model = model_for(task, shape="flexible", monotonic_cst=rising).fit(X, y)
+    assert model.model_.converged_
+    assert np.isfinite(score(model, X)).all()
+    assert np.isfinite(effects(model)[["effect", "low", "high"]].to_numpy()).all()

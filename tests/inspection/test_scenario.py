@@ -82,7 +82,7 @@ def test_a_code_for_a_gap_stays_a_gap():
         ({"age": 5}, r"Write '\+5'"),
         ({"age": "20%"}, r"Write '\+5'"),
         ({"age": "+five"}, "Cannot read 'five'"),
-        ({"age": "=old"}, "should hold numbers"),
+        ({"age": "=old"}, "holds numbers, and 'old' is not one"),
         ({"age": "="}, "No value follows"),
         ({"job": "+1"}, "holds categories"),
         ({"opened": "+5%"}, "number of days"),

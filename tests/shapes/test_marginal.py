@@ -6,6 +6,7 @@ from scipy import sparse, stats
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from steadfit.shapes import sites as sites_module
 from steadfit.shapes.marginal import Marginal, PriorCovariance, Terms
 from steadfit.shapes.sites import ClassSites, Sites, interval_moments
 from steadfit.shapes.tuning import Hyperprior, log_evidence, marginals_at, tune
@@ -58,19 +59,30 @@ def test_the_gradient_matches_differences(n_features, kernel):
     np.testing.assert_allclose(marginal(logs).derivatives()[0], expected, atol=2e-6)
 
 
+def noise_below(ends):
+    return (sites_module._SHARES * stats.norm.cdf(ends / np.sqrt(sites_module._VARIANCES))).sum(
+        axis=0
+    )[0]
+
+
+def test_three_gaussians_make_logistic_noise():
+    ends = np.linspace(-20, 20, 401)
+    np.testing.assert_allclose(noise_below(ends), expit(ends), atol=5e-5)
+
+
 @pytest.mark.parametrize(("low", "high"), [(-1e4, 0.5), (-2.0, 1e4), (1.0, 2.5), (-3.0, -2.0)])
 @pytest.mark.parametrize("variance", [0.1, 4.0, 200.0])
 def test_interval_moments_match_quadrature(low, high, variance):
-    grid = np.linspace(-9, 9, 20_001)
+    grid = np.linspace(-9, 9, 4001)
 
     def log_chance(mean):
         scores = mean[0] + grid * np.sqrt(variance)
-        inside = expit(high - scores) - expit(low - scores)
+        inside = noise_below(high - scores) - noise_below(low - scores)
         return np.log(np.average(inside, weights=stats.norm.pdf(grid)))
 
     found = interval_moments(*(np.full((1, 1), each) for each in (low, high, variance)))
     chance, at_low, at_high, bend = (each.item() for each in found)
-    zero, tolerance = np.zeros(1), 2e-3
+    zero, tolerance = np.zeros(1), 2e-5
     assert chance == pytest.approx(log_chance(zero), abs=tolerance)
     assert at_low - at_high == pytest.approx(differences(log_chance, zero)[0], abs=tolerance)
     second = differences(lambda at: differences(log_chance, at, 1e-2)[0], zero, 1e-2)[0]

@@ -19,6 +19,7 @@ class Notation:
 
     decimal: str = ""
     thousands: str = ""
+    thousands_implied: bool = False  # by a stated decimal mark, though no cell held one
     separator: str = ""  # of its file
     unit: str = ""
     odd_minus: bool = False  # whether it had 2- or (2)
@@ -29,6 +30,8 @@ class Notation:
 
     def decimal_for(self, mark: str, separator: str) -> str | None:
         """The decimal mark of a cell such as 4.500 that holds `mark`, if training settles it."""
+        if self.thousands_implied and mark == "." and separator == "," != self.separator:
+            return mark  # a comma-separated export has decimal points, and nothing says otherwise
         if mark == self.thousands:
             decimal = OTHER_MARK[mark]
         elif mark == (self.decimal or "."):

@@ -85,6 +85,7 @@ class NumberReader:
         return {
             "decimal": decimal if shows_decimal else "",
             "thousands": OTHER_MARK[decimal] if has_thousands else "",
+            "thousands_implied": bool(self.stated) and OTHER_MARK[decimal] not in self._held,
             "separator": self.file.separator,
             "unit": self._unit or "",
             "odd_minus": self._odd_minus,
