@@ -7,6 +7,16 @@ import typer
 import steadfit
 from steadfit.cli.app import app
 
+# Users receive these and never build them.
+RESULTS = {
+    "Certificate",
+    "ToleranceCertificate",
+    "Scenario",
+    "BatchCheck",
+    "Comparison",
+    "Evaluation",
+}
+
 
 def parameters(function):
     found = inspect.signature(function).parameters.values()
@@ -21,7 +31,7 @@ def python_interface():
     for name in steadfit.__all__:
         item = getattr(steadfit, name)
         is_exception = inspect.isclass(item) and issubclass(item, Exception)
-        found[name] = [] if is_exception or name == "Certificate" else parameters(item)
+        found[name] = [] if is_exception or name in RESULTS else parameters(item)
         for owner in getattr(item, "__mro__", ()):
             if not owner.__module__.startswith("steadfit"):
                 continue
