@@ -19,5 +19,5 @@ def _one_thread():
 @pytest.fixture
 def coarse_path(monkeypatch):
     """Fewer radii and folds, for tests that fit hundreds of models and judge the tuning of none."""
-    monkeypatch.setattr(held_out, "_FOLDS", 2)
+    monkeypatch.setattr(held_out, "_FOLDS", 3)
     monkeypatch.setattr(radius, "N_RADII", 6)

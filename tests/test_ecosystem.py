@@ -30,6 +30,8 @@ pytestmark = [
 def expected_failures(estimator):
     if isinstance(estimator, steadfit.WassersteinOrdinalClassifier):
         return {"check_classifiers_classes": "It passes text labels, whose order is never guessed."}
+    if estimator.kernel is not None:
+        return {"check_sample_weight_equivalence_on_sparse_data": "1.6 ignores the sparse tag."}
     classifies = get_tags(estimator).classifier_tags
     if sklearn.__version__.startswith("1.6.") and classifies and not classifies.multi_class:
         reason = "In 1.6 the check merges classes differently for its two fits."

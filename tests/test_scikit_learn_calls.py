@@ -114,6 +114,17 @@ def test_a_scorer_without_weights_goes_with_class_weights(scoring):
     assert -model.path_.fold_losses[0, model.path_.best] == alone.score(X[:30], Y[:30] > 0)
 
 
+def test_a_metric_that_takes_any_keyword_gets_the_weights():
+    def error(y, guess, **keywords):
+        return np.average((y - guess) ** 2, weights=keywords["sample_weight"])
+
+    own, named = (
+        WassersteinRegressor(scoring=scoring, cv=2).fit(X, Y, WEIGHTS).path_.held_out_loss
+        for scoring in (make_scorer(error, greater_is_better=False), "neg_mean_squared_error")
+    )
+    assert own == pytest.approx(named, rel=1e-12)
+
+
 def test_sample_weights_that_a_scorer_cannot_take_are_reported():
     model = WassersteinRegressor(scoring=lambda model, X, y: model.score(X, y), cv=2)
     with pytest.warns(SteadfitWarning, match="scoring takes no sample_weight"):

@@ -72,7 +72,8 @@ def by_design(estimator):
         "check_classifiers_classes": "it fits text labels with no stated order",
         "check_classifiers_train": "it expects the likeliest class, not the median",
     }
-    repeats = {"check_sample_weight_equivalence_on_dense_data": "repeated rows fall in other folds"}
+    checks = (f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse"))
+    repeats = dict.fromkeys(checks, "repeated rows fall in other folds")
     return repeats | (reasons if isinstance(estimator, AutoOrdinalClassifier) else {})
 
 

@@ -23,12 +23,17 @@ def squared(matrix, X, pairs):
     return cp.sum(cp.multiply(differences @ matrix, differences), axis=1)
 
 
+def largest(values, count):
+    if count >= values.size:
+        return cp.sum(values)
+    return cp.sum_largest(values, count) if count else 0
+
+
 def top(values, alpha):
     """The mean of the largest share, fractional at the edge."""
     count = alpha * values.size
     whole = int(count + 1e-9)
-    below = cp.sum_largest(values, whole) if whole else 0
-    above = cp.sum_largest(values, min(whole + 1, values.size))
+    below, above = largest(values, whole), largest(values, whole + 1)
     part = max(count - whole, 0.0)
     return ((1 - part) * below + part * above) / count
 

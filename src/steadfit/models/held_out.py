@@ -1,8 +1,7 @@
 """Judging the fits along a radius path on a fold's held-out rows; lower is better."""
 
-import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -39,28 +38,34 @@ class NegatedScore:
             except AttributeError as error:
                 raise InputError(f"scoring does not suit this model: {error}") from error
 
-    @property
-    def takes_weights(self) -> bool:
-        if hasattr(self.scorer, "get_metadata_routing"):
-            return "sample_weight" in self.scorer.get_metadata_routing().score.requests
-        parameters = inspect.signature(self.scorer).parameters.values()
-        return any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters)
+    def with_weights(self, model: Any, X: Any, y: Any, weights: Array) -> Any:
+        """The score, or None if the scorer takes no weights. Not every scorer declares that."""
+        try:
+            return self.scorer(model, X, y, sample_weight=weights)
+        except TypeError as error:
+            if "sample_weight" not in str(error):
+                raise
+        return None
 
     def _score(self, model: Any, test: TrainingRows) -> Any:
         try:
-            return self._weighted(model, test)
+            if np.ptp(test.weights) > 0:
+                score = self.with_weights(model, test.X, test.y, test.weights)
+                if score is not None:
+                    return score
+            return self.scorer(model, test.X, test.y)
         except ValueError:
-            classes = getattr(model, "classes_", test.y[:0])
-            absent = classes[~np.isin(classes, test.y)]
-            if len(absent) == 0 or not self.takes_weights:
+            score = self._with_every_class(model, test)
+            if score is None:
                 raise
-        # A scorer of probabilities must meet every class, so absent ones get weightless rows.
+            return score
+
+    def _with_every_class(self, model: Any, test: TrainingRows) -> Any:
+        """A scorer of probabilities must meet every class, so absent ones get weightless rows."""
+        classes = getattr(model, "classes_", test.y[:0])
+        absent = classes[~np.isin(classes, test.y)]
+        if len(absent) == 0:
+            return None
         rows = np.append(np.arange(len(test.y)), np.zeros(len(absent), np.intp))
         weights = np.append(test.weights, np.zeros(len(absent)))
-        padded = replace(test, X=test.X[rows], y=np.append(test.y, absent), weights=weights)
-        return self._weighted(model, padded)
-
-    def _weighted(self, model: Any, test: TrainingRows) -> Any:
-        if np.ptp(test.weights) > 0 and self.takes_weights:
-            return self.scorer(model, test.X, test.y, sample_weight=test.weights)
-        return self.scorer(model, test.X, test.y)
+        return self.with_weights(model, test.X[rows], np.append(test.y, absent), weights)

@@ -104,12 +104,6 @@ class WassersteinModel(BaseEstimator, ABC):
         check_metric_columns(self.metric, getattr(self, "feature_names_in_", None))
         check_kernel_option(self, rows)
         ids = judged_row_ids(self.metric, X, row_ids, len(labels))
-        if (
-            np.ptp(given) > 0
-            and isinstance(judge := self._judge(), NegatedScore)
-            and not judge.takes_weights
-        ):
-            warn("scoring takes no sample_weight, so it counts the held-out rows equally.")
         if groups is not None and self.radius != "cv":
             warn("groups is not used: only radius='cv' cuts folds.")
         target, weights = self._encode(labels, y, given / given.max())
@@ -120,6 +114,12 @@ class WassersteinModel(BaseEstimator, ABC):
         )
         with blas_threads_for(rows.size):
             self._fit(data, group_codes)
+        if (
+            np.ptp(given) > 0
+            and isinstance(judge := self._judge(), NegatedScore)
+            and judge.with_weights(self, X, labels, given) is None
+        ):
+            warn("scoring takes no sample_weight, so it counts the held-out rows equally.")
         return self
 
     @property

@@ -28,7 +28,7 @@ def name_lines(ax: Axes, lines: Sequence[Line2D], names: Sequence[str]) -> None:
     short = [short_name(name, 24) for name in names]
     legend = ax.legend(
         lines,
-        short,
+        ["name"] * len(short),  # before 3.10, Matplotlib drops a label that starts with "_"
         loc="lower left",
         bbox_to_anchor=(0, 1.07),
         ncols=3 if max(map(len, short)) <= 14 else 2,
@@ -37,8 +37,8 @@ def name_lines(ax: Axes, lines: Sequence[Line2D], names: Sequence[str]) -> None:
         borderaxespad=0,
         fontsize="small",
     )
-    for text in legend.get_texts():
-        text.set_parse_math(False)
+    for text, name in zip(legend.get_texts(), short, strict=True):
+        text.set(text=name, parse_math=False)
 
 
 def shown_of(limit: int, total: int, which: str) -> str:
