@@ -55,7 +55,9 @@ class RidgePath:
         """
         spread = float(np.sqrt(self._variance) * self._design.unit) or 1.0
         boost = np.hypot(1, spread / _SEPARATING) if self._response.classify else 1.0
-        return float(_CAUTION * spread * boost)
+        # Tuning takes K scores as independent, though the rows show only K − 1 differences.
+        n_scores = self.loss.n_scores
+        return float(_CAUTION * spread * boost * np.sqrt(n_scores / max(n_scores - 1, 1)))
 
     def fits(self, spreads: Array, tol: float = _ROUGH) -> Iterator[RidgeFit]:
         intercepts, extra = self.loss.start()
