@@ -23,3 +23,9 @@ def test_prediction_intervals_cover_skewed_outcomes(shape):
         low, high = AutoRegressor(shape=shape).fit(X[:250], y[:250]).predict_interval(X[250:]).T
         shares.append(np.mean((low <= y[250:]) & (y[250:] <= high)))
     assert 0.87 <= np.mean(shares) <= 0.95
+
+
+def test_effects_of_unordered_classes_are_not_shrunk_too_far():
+    table = pd.concat(effect_hits("multiclass", "curves", draw) for draw in range(100, 110))
+    slope = table["effect"] @ table["true"] / (table["effect"] @ table["effect"])
+    assert slope == pytest.approx(1, abs=0.07)
