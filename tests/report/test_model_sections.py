@@ -52,7 +52,8 @@ def test_the_printed_formula_gives_the_score_of_any_row(task, shape):
 def test_the_printed_rule_has_the_threshold():
     model = messy_model("binary", "curves", positive="ill", threshold=0.2)
     rules = formula_section(model, np.empty(0), bars=False).blocks[-1].lines
-    assert f"By its score, a row is 'ill' up to {np.log(4):.8g} and 'well' above that." in rules
+    cut = f"'ill' for a score up to {np.log(4):.8g} and 'well' for a higher one"
+    assert f"The prediction is {cut}." in rules
 
 
 def test_a_flexible_model_has_curves_and_a_share_of_interaction_but_no_formula():

@@ -203,7 +203,7 @@ def _account(
         (key for key in columns if columns[key] > _NOTABLE * unit), key=lambda key: -columns[key]
     )
     notes.append(
-        f"Beyond that, the effects of {listed(notable, 5)} changed most."
+        f"Beyond that, the effects of {listed(notable[:3])} changed most."
         if notable
         else "Beyond that, no column's effect changed much."
     )

@@ -24,7 +24,8 @@ class StressTest:
         self, model: Any, schema: Schema, changes: list[str], sizes: list[str], share: str | None
     ) -> None:
         self._model, self._schema, self._share = model, schema, _read_share(share)
-        self._tolerances = _by_column(sizes, list(schema.kinds), "--tolerance", "age=2")
+        examples = "age=2, income=10% or job=any"
+        self._tolerances = _by_column(sizes, list(schema.kinds), "--tolerance", examples)
         self._changes = {
             name: text if text.startswith(tuple("+-−*=")) or text.endswith("%") else f"={text}"
             for name, text in _by_column(changes, list(schema.kinds), "--change", "age=+5").items()

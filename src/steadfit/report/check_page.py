@@ -160,5 +160,10 @@ def _bands(tally: NumberTally, *, is_date: bool, ends: bool) -> list[tuple[str, 
         apart = [zero]
     return [
         ("exactly 0", apart),
-        *((name, [at for at in band if at not in apart]) for name, band in bands),
+        *(
+            (f"{name}, not 0", np.setdiff1d(band, apart).tolist())
+            if np.isin(apart, band).any()
+            else (name, band.tolist())
+            for name, band in bands
+        ),
     ]

@@ -152,9 +152,10 @@ def _rules(formula: Formula) -> list[str]:
         )
         return [*rules, "The class with the highest score is predicted.", chances]
     steps = [
-        f"{label} up to {_number(cut)}" for label, cut in zip(labels, score.cuts, strict=False)
+        f"{label} for a score up to {_number(cut)}"
+        for label, cut in zip(labels, score.cuts, strict=False)
     ]
-    rules.append(f"By its score, a row is {joined([*steps, f'{labels[-1]} above that'])}.")
+    rules.append(f"The prediction is {joined([*steps, f'{labels[-1]} for a higher one'])}.")
     if score.thresholds is not None:
         rules += [
             f"The probability of a level above {label} is 1 / (1 + exp({_number(at)} − score))."
