@@ -8,15 +8,18 @@ from steadfit.metric.differences import Differences
 from tests.metric import oracles
 
 
-def test_products_through_the_points_are_those_of_the_rows():
+def test_products_through_the_points_are_those_of_the_rows(monkeypatch):
+    monkeypatch.setattr(differences, "_CACHED_CELLS", 4 * 70)
     rng = np.random.default_rng(0)
     points, pairs = 100 + rng.normal(size=(20, 70)), rng.integers(0, 20, (90, 2))
     matrix, weights, some = rng.normal(size=(70, 70)), rng.normal(size=6), np.arange(0, 90, 15)
     wide = Differences.of(points, pairs)
-    assert wide.incidence is not None
+    assert wide.pairs is not None
     part, rows = wide.take(some), (points[pairs[:, 0]] - points[pairs[:, 1]])[some]
     assert_allclose(part.gram(weights), rows.T @ np.diag(weights) @ rows, atol=1e-10)
     assert_allclose(part.dot(part.times(matrix)), np.diag(rows @ matrix @ rows.T), atol=1e-9)
+    moved = rows + 0.3 * rows @ matrix
+    assert_allclose([1, 0.3, 0.09] @ part.parabolas(matrix), (moved**2).sum(axis=1))
     assert_allclose(part.rough().gram(weights), part.gram(weights), atol=1e-4)
     assert not wide.take(some[:0]).gram(weights[:0]).any()
 

@@ -71,8 +71,8 @@ class Arc:
     ) -> None:
         self._smoothed_loss, self._rho, self._rates = smoothed_loss, rho, turn.eigenvalues
         self._factor, self._velocity = factor, factor @ turn.matrix
-        self._trace = _parabolas(Differences(factor), turn).sum(axis=1)
-        self._squared = _parabolas(moved, turn)
+        self._trace = Differences(factor).parabolas(turn.matrix).sum(axis=1)
+        self._squared = moved.parabolas(turn.matrix)
         self.longest = 0.9 / max(-float(self._rates.min()), 0.2)
 
     def evaluate(self, step: float) -> tuple[float, float, Expansion]:
@@ -86,9 +86,3 @@ class Arc:
 
     def factor_at(self, step: float) -> Array:
         return np.asarray(self._factor + step * self._velocity)
-
-
-def _parabolas(rows: Differences, turn: Turn) -> Array:
-    """The coefficients of 1, t and t² in each ‖row·(I + t·turn)‖²."""
-    velocities = rows.times(turn.matrix)
-    return np.array([rows.squared, 2 * rows.dot(velocities), velocities.squared])

@@ -55,7 +55,7 @@ def solve_metric(
     factor = _first_factor(differences.rows) if start is None else start
     identity = np.eye(len(factor))
     multipliers, last_error, weight = loss.first_multipliers(), np.inf, rho
-    softness = _first_softness(differences.times(factor).squared, rho)
+    softness = _balanced_softness(differences.times(factor).squared, rho)
     best_factor, best, lower_bound = factor, np.inf, -np.inf
     for n_iter in range(1, max_iter + 1):
         moved = differences.times(factor)
@@ -93,6 +93,8 @@ def solve_metric(
             multipliers = (reached or local).multipliers
             if smoothing_error > last_error / 3:
                 softness = max(softness / 3, _SHARPEST)
+            if start is None:  # the distances have shrunk since the prior set the softness
+                softness = min(softness, _balanced_softness(squared, rho))
             last_error = smoothing_error
     return MetricSolution(best_factor, best, False, max_iter)
 
@@ -103,7 +105,7 @@ def _first_factor(differences: Array) -> Array:
     return np.diag(1 / np.maximum(lengths / _LONGEST_START, 1.0))
 
 
-def _first_softness(squared: Array, rho: float) -> float:
+def _balanced_softness(squared: Array, rho: float) -> float:
     """Wide enough that a rounded kink is not much stiffer than the divergence."""
     balanced = 10 * float(np.median(squared)) ** 2 / (len(squared) * max(rho, 0.1))
     return max(balanced, _LEAST_FIRST_SOFTNESS)
