@@ -45,7 +45,7 @@ from .report.displays import CoefficientDisplay as CoefficientDisplay
 from .report.displays import MetricDisplay as MetricDisplay
 from .report.displays import RadiusPathDisplay as RadiusPathDisplay
 from .report.effect_display import EffectDisplay as EffectDisplay
-from .report.model_page import write_report as write_report
+from .report.writing import write_report as write_report
 from .tables.reading import read_table as read_table
 from .validation.judgements import Judgements as Judgements
 from .validation.series import GapSplit as GapSplit

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
+from numbers import Integral
 
 option_style: ContextVar[Callable[[str, object], str]] = ContextVar("option_style")
 
@@ -32,6 +33,11 @@ def listed(names: Iterable[object], limit: int = 8) -> str:
     if len(words) > limit:
         words = [*words[:limit], f"{len(words) - limit:,} more"]
     return joined(words)
+
+
+def column_name(label: object) -> str:
+    """What a model calls the column of a frame that has this label."""
+    return f"x{label}" if isinstance(label, Integral) else str(label)
 
 
 def class_name(label: object) -> str:

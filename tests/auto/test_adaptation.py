@@ -1,5 +1,6 @@
 """`adapt`: that it helps, says so honestly, and leaves a whole model."""
 
+import warnings
 from functools import cache
 
 import numpy as np
@@ -64,7 +65,21 @@ def test_it_names_what_changed():
     assert account.shift == pytest.approx(5 - 4 / 3, abs=0.5)
     assert max(account.column_changes, key=account.column_changes.get) == "ward"
     assert "'ward'" in account.notes[1]
-    assert account.notes[2].endswith("adapting helped.")
+    assert ": adapting helped. The change has a 95% interval of -" in account.notes[2]
+
+
+@pytest.mark.parametrize(("factor", "warns"), [(1, False), (2, False), (145, True), (1e-3, True)])
+def test_a_target_in_other_units_is_pointed_out(factor, warns):
+    X, y = site(30, "regression", 1)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        adapt(old_model("regression"), X.assign(truth=y * factor), "truth")
+    assert any("other units" in str(each.message) for each in caught) == warns
+
+
+def test_swapped_classes_are_pointed_out():
+    X, y = site(200, "binary", 1, shift=0.0)
+    assert "is reversed" in adapt(old_model("binary"), X, 1 - y).adaptation_.notes[1]
 
 
 @pytest.mark.parametrize("n_rows", [12, 90])  # fewer and more than there are features

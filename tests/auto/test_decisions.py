@@ -1,11 +1,13 @@
 """Thresholds, and intervals around predictions."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from scipy.special import expit, softmax
+from sklearn.exceptions import NotFittedError
 
-from steadfit import AutoClassifier, AutoRegressor, InputError, load, save
+from steadfit import AutoClassifier, AutoRegressor, InputError, effects, evaluate, load, save
 from tests.auto.tables import SHAPES, cohort, model_for
 from tests.model_files.test_format_1 import FOLDER
 
@@ -67,3 +69,35 @@ def test_intervals_on_probabilities_cover_the_true_ones(task):
 def test_a_format_1_model_says_to_refit():
     with pytest.raises(InputError, match="refit to use this"):
         load(FOLDER / "AutoRegressor.steadfit").predict_interval(cohort(5, "regression")[0])
+
+
+def test_a_direction_is_stated_and_one_that_the_rows_oppose_is_pointed_out():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=[7, 3])
+    y = np.where(X[7] + X[3] > 0, "bad", "good")
+    meant = AutoClassifier(shape="curves", monotonic_cst={7: 1, 3: 1}, positive="bad").fit(X, y)
+    assert meant.notes_[-1] == "The chance of 'bad' never falls with 'x7' and 'x3'."
+    assert effects(meant, {7: (0, 1)})["effect"].item() > 0
+    for shape in SHAPES:
+        slipped = AutoClassifier(shape=shape, monotonic_cst={7: 1, 3: -1}).fit(X, y)
+        assert slipped.notes_[-2].startswith("The chance of 'good' never falls with 'x7' and never")
+        assert slipped.notes_[-1].startswith("That leaves no effect for 'x7', where")
+
+
+def test_an_evaluation_counts_the_costs():
+    X, y, _ = cohort(150, "binary")
+    model = AutoClassifier(costs=(1, 4)).fit(X, y)
+    flagged = model.predict(X) == 1
+    own = 100 * (np.mean(flagged & (y == 0)) + 4 * np.mean(~flagged & (y == 1)))
+    assert (
+        evaluate(model, X, y)
+        .findings[-1]
+        .endswith(
+            f"cost {own:.1f}; flagging every row costs {100 * np.mean(y == 0):.1f}, and flagging "
+            f"none {400 * np.mean(y == 1):.1f}."
+        )
+    )
+
+
+def test_an_unfitted_model_says_so():
+    with pytest.raises(NotFittedError):
+        effects(AutoClassifier())

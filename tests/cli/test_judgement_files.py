@@ -14,7 +14,7 @@ def read(tmp_path):
     def from_text(kind, text, ids=IDS):
         path = tmp_path / f"{kind}.csv"
         path.write_text(text.replace("|", "\n") + "\n", encoding="utf-8")
-        return read_judgements(*[str(path), None][:: 1 if kind == "pairs" else -1], ids)
+        return read_judgements(*[[str(path)], []][:: 1 if kind == "pairs" else -1], ids)
 
     return from_text
 
@@ -28,6 +28,7 @@ def read(tmp_path):
         "x;y;relation|007;7;Similar|NA;007;not_similar|p3;1;must-link",
         "\ufeffid1,id2,similar| 007 ,7,TRUE|NA,007,FALSE|p3,1,TRUE",
         "first,second,Different?|007,7,no|NA,007,yes|p3,1,same",
+        "a,b,differ|007,7,0|NA,007,1|p3,1,0",
         "label,left,right|1,007,7|0,NA,007|1,p3,1",
         "rater,a,b,is_same,comment|A,007,7,1,|B,NA,007,0,hard|A,p3,1,1,",
         ",0,1,2|0,007,7,1|1,NA,007,0|2,p3,1,1",
@@ -42,6 +43,7 @@ def test_pairs_as_people_write_them(read, text):
     [
         "anchor,near,far|007,7,p3|NA,p3,1",
         "007 7 p3|NA p3 1",
+        "loan,least_similar,most_similar|007,p3,7|NA,1,p3",
         "i,j,k|007,7,p3|NA,p3,1",
         "0,1,2|007,7,p3|NA,p3,1",
         "negative_id,Anchor,positive_id|p3,007,7|1,NA,p3",
@@ -70,7 +72,7 @@ def test_both_files_in_typed_formats(tmp_path):
     pd.DataFrame({"anchor": [1], "near": [2.0], "far": [3]}).to_parquet(triplets)
     for kind in (int, str):
         a, b, c = ids = pd.Series([kind(1), kind(2), kind(3)], dtype=object)
-        found = read_judgements(str(pairs), str(triplets), ids)[0]
+        found = read_judgements([str(pairs)], [str(triplets)], ids)[0]
         assert found == Judgements([(a, b)], [(b, c)], [(a, b, c)])
 
 
@@ -99,6 +101,15 @@ def test_a_doubt_is_named_with_its_file(read, kind, text, message):
 
 
 def test_ids_are_needed_only_with_a_file(read):
-    assert read_judgements(None, None, None) == (None, [])
+    assert read_judgements([], [], None) == (None, [])
     with pytest.raises(InputError, match="--id"):
         read("pairs", "007,7,1", None)
+
+
+def test_several_files_add_up(tmp_path):
+    paths = [tmp_path / "first.csv", tmp_path / "second.csv"]
+    paths[0].write_text("a,b,alike\n007,7,yes\n")
+    paths[1].write_text("a,b,verdict\nNA,007,0\np3,1,1\n")
+    found, notes = read_judgements(list(map(str, paths)), [], IDS)
+    assert found == PAIRS
+    assert notes[-1].endswith("A verdict of '1' means that the rows are alike.")

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from steadfit import AutoClassifier, load
+from steadfit import AutoClassifier, load, save
 
 FIT = "fit clinic.csv --target outcome --id patient --ignore biopsy -o m"
 
@@ -80,3 +80,23 @@ def test_adapt(clinic, run):
     assert "Adapted to 59 rows" in run("adapt new site.csv -o newer").out
     run("evaluate newer site.csv --report page.html")
     assert "would replace it" in run("adapt m site.csv -o m", status=2).err
+
+
+def test_a_share_may_be_a_percentage_and_a_column_in_any_case(clinic, run):
+    fitted = run("fit clinic.csv --target outcome --id patient --threshold 20% -o m")
+    assert "class is 'well', and it is predicted above a probability of 0.2." in fitted.err
+    for line in [
+        "predict m clinic.csv --interval",
+        "evaluate m clinic.csv --threshold",
+        "effects m --contrast DOSE=0,1 --confidence",
+        "check m clinic.csv --json --false-alarms",
+    ]:
+        assert run(line, "25%").out == run(line, "0.25").out
+
+
+def test_a_file_that_passes_through_python_keeps_its_id_column(trained, run):
+    model = load("m")
+    save(model, "again")
+    assert run("predict again clinic.csv").out == run("predict m clinic.csv").out
+    save(model.fit(trained[["dose"]], trained["outcome"]), "refitted")
+    assert run("predict refitted clinic.csv").out.startswith("prediction,")

@@ -59,11 +59,14 @@ def test_a_model_of_an_array_is_stressed_by_place(clinic, run):
     [
         ("--change dose=+1 --tolerance dose=1", "one at a time"),
         ("--change dose", "COLUMN=VALUE"),
-        ("--change dose=20%", "Write '+5'"),
+        ("--change dose=20%", "write dose=+20% or dose=-20%"),
+        ("--change 1=+5", "takes names, not positions"),
+        ("--change stage=V", "knows no category 'V' of 'stage'; it knows '3', 'I', 'II' and 'IV'"),
+        ("--tolerance dos=1", "not an input of the model. Did you mean 'dose'?"),
         ("--change dosee=+1", "Did you mean 'dose'"),
         ("--tolerance dose=1 --tolerance Dose=2", "twice"),
         ("--tolerance dose=1 --share 10", "--share must be"),
-        ("--tolerance dose=1 --share some", "--share takes"),
+        ("--tolerance dose=1 --share some", "such as 0.1 or 10%"),
         ("--tolerance stage=1", "holds categories"),
         ("--tolerance dose=1 -o clinic.csv", "would replace it"),
         ("-o rows.csv", "needs --change or --tolerance"),
@@ -71,3 +74,10 @@ def test_a_model_of_an_array_is_stressed_by_place(clinic, run):
 )
 def test_a_mistake_is_named(trained, run, flags, message):
     assert message in run(f"stress m clinic.csv {flags}", status=2).err
+
+
+def test_a_column_of_percentages_can_be_set(clinic, run):
+    clinic.assign(weight=clinic["weight"].astype(str) + "%").to_csv("clinic.csv", index=False)
+    run("fit clinic.csv --target outcome --id patient --method wasserstein -o m")
+    run("stress m clinic.csv --change weight=65% -o rows.csv")
+    assert set(pd.read_csv("rows.csv")["weight"]) == {0.65}

@@ -177,3 +177,11 @@ def test_a_model_without_summaries_is_refused():
         check(WassersteinClassifier(radius=0.1).fit([[0.0], [1.0]], [0, 1]), [[0.0]])
     with pytest.raises(ValueError, match="not fitted"):
         check(AutoClassifier(), [[0.0]])
+
+
+@pytest.mark.parametrize("n_coded", [1, 14])
+def test_a_code_for_a_missing_value_is_named(n_coded):
+    X = batch()
+    X.loc[X.index[:n_coded], "income"] = 99_999_999
+    finding = check(loan_model("binary", "curves"), X).columns["finding"]["income"]
+    assert "values reach 99999999, where training stopped at" in finding

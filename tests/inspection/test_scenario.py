@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVR
 
-from steadfit import AutoRegressor, InputError, scenario
+from steadfit import AutoClassifier, AutoRegressor, InputError, SteadfitWarning, scenario
 from tests.inspection.loans import GRADES, SHAPES, TASKS, loan_model, loans
 
 
@@ -101,3 +101,10 @@ def test_labels_must_fit():
     for labels, message in [(y[:5], "5 rows"), (y.where(y == "bad"), "missing"), (X["age"], "bad")]:
         with pytest.raises(InputError, match=message):
             scenario(loan_model(), X, {"age": "+1"}, labels)
+
+
+def test_a_pipeline_keeps_its_positive_class_and_an_unread_column_is_warned_of():
+    X, y = pd.DataFrame({"dose": range(40)}), ["ill"] * 20 + ["well"] * 20
+    model = make_pipeline(AutoClassifier(positive="ill")).fit(X, y)
+    with pytest.warns(SteadfitWarning, match="does not read 'Dose'"):
+        assert scenario(model, X.assign(Dose=1), {"Dose": "+4"}).positive == "ill"

@@ -15,6 +15,7 @@ from steadfit import (
     GMLVQ,
     AutoRegressor,
     InputError,
+    SteadfitWarning,
     WassersteinClassifier,
     WassersteinOrdinalClassifier,
     export,
@@ -230,3 +231,30 @@ def test_recalculated_workbooks_predict_alike(tmp_path):
         found, expected = pd.DataFrame(cells, columns=header), prediction_frame(model, rows)
         assert_same(found.loc[: len(rows) - 1, list(expected)], expected)
         assert found.loc[len(rows) :, "prediction"].isna().tolist() == [True, True]
+
+
+@pytest.mark.parametrize("words", [("no", "yes"), ("N", "Y"), ("f", "t")])
+def test_a_yes_or_no_column_that_a_database_made_boolean(sql, words):
+    rows = pd.DataFrame({"lift": words * 15})
+    model, truths = AutoRegressor().fit(rows, [0, 1.1, 0.1, 1] * 7 + [0, 1]), rows == words[1]
+    assert model.predict(truths).tolist() == model.predict(rows).tolist()
+    for run in ENGINES.values():
+        assert_same(run(sql(model), truths), prediction_frame(model, rows))
+
+
+def test_a_thousands_point_is_never_taken_for_a_decimal_one(sql):
+    written = [f"{n}.500,25" for n in range(1, 31)]
+    model = AutoRegressor().fit(pd.DataFrame({"amount": written}), np.arange(30))
+    with pytest.warns(SteadfitWarning, match="'amount' had units, thousands marks"):
+        query = sql(model)
+    rows = pd.DataFrame({"amount": ["1.500", "-12.500", "1500", "1500.125", "0.125", "1.5"]})
+    for run in ENGINES.values():
+        assert run(query, rows)["prediction"].isna().tolist() == [True] * 2 + [False] * 4
+
+
+def test_the_workbook_asks_for_a_percentage_as_the_model_reads_it(tmp_path):
+    model = AutoRegressor().fit(pd.DataFrame({"rate": [f"{n}%" for n in range(60)]}), range(60))
+    assert model.predict(pd.DataFrame({"rate": [0.45]})) == pytest.approx(45, abs=1)
+    export(model, tmp_path / "model.xlsx")
+    (rule,) = load_workbook(tmp_path / "model.xlsx")["Predict"].data_validations.dataValidation
+    assert rule.prompt == "Type 45% or 0.45."

@@ -7,7 +7,8 @@ import pytest
 from steadfit import InputError, WassersteinClassifier, certify
 from steadfit.auto.table_model import fit_method
 from steadfit.evaluation.evaluation import evaluate
-from steadfit.report.model_page import model_page, write_report
+from steadfit.report.model_page import model_page
+from steadfit.report.writing import write_report
 from tests.problems import clinic_comparison, clinic_problem, clinic_table
 
 RESULTS = ["results", "mistakes", "calibration", "decisions"]

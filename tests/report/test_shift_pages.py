@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from steadfit import AutoClassifier, certify, check, scenario
+from steadfit import AutoClassifier, adapt, certify, check, scenario, write_report
 from steadfit.inspection.harm import column_harms
 from steadfit.report.blocks import LeftOut
 from steadfit.report.check_page import _shares, check_page
@@ -60,3 +60,17 @@ def test_the_models_section_leads_with_the_most_harmful_column():
     section = stress_section(loan_model(shape="curves"), X, y)
     assert section.text.startswith("Errors in 'age' can do the most harm.")
     assert isinstance(stress_section(loan_model(), X, y.replace("bad", "lost")), LeftOut)
+
+
+def test_write_report_takes_each_kind_of_result(tmp_path):
+    model, (X, y) = loan_model("binary", "curves"), loans("binary", 80, seed=1)
+    table = X.assign(truth=y)
+    new = adapt(model, table, "truth")
+    for words, result in {
+        "falls by 20%": scenario(model, table, {"income": "-20%"}, "truth"),
+        "predicted wrongly": certify(model, table, "truth", tolerances={"income": "20%"}),
+        "Which columns have moved?": check(model, X),
+        "Adapted to 80 rows": new.adaptation_,
+    }.items():
+        write_report(new, result, tmp_path / "page.html")
+        assert words in (tmp_path / "page.html").read_text(encoding="utf-8")

@@ -22,12 +22,14 @@ from steadfit.numerics.threads import blas_threads_for
 from steadfit.preparation.prepared import PreparedModel
 from steadfit.preparation.tasks import respelled
 from steadfit.robust.losses.base import RowLoss
+from steadfit.tables.cells import target_in
 from steadfit.validation.checks import as_input_error, refuse_missing_labels
 from steadfit.validation.scoring import FIGURES, Guess, positions
 from steadfit.wording import class_name, counted, listed
 
 MOST_ROWS = 20_000
 _FEWEST_FOR_MISSES = 40  # with fewer new rows, the old misses give an interval its shape
+_OTHER_UNITS, _FEWEST_FOR_SPREAD = 6.0, 8
 _NOTABLE = 0.03  # a change in the score, in logits or in the old target's standard deviations
 
 
@@ -56,7 +58,7 @@ def adapt(model: Any, X: Any, y: ArrayLike) -> Any:
     ----------
     model : estimator
         A fitted Auto model or a loaded model file, which may itself be adapted.
-    X, y : data frame or array, and array
+    X, y : data frame or array, and array or column name
         From 2 to 20,000 rows of the new site. They need not hold every class.
 
     Returns
@@ -85,11 +87,12 @@ def adapt(model: Any, X: Any, y: ArrayLike) -> Any:
         warn(finding)
     typed = score.read(X)
     features, scores = score.features(typed), score.scores(typed)
-    rows = _NewRows(score, _checked_target(score, y, len(features)), scores)
+    rows = _NewRows(score, _checked_target(score, target_in(X, y), len(features)), scores)
     final = score.view.final
     unit = 1.0
     if posterior.noise is not None:  # the spread of the old target
         unit = float(np.sqrt(posterior.noise + posterior.explained))
+        _warn_of_other_units(rows.target, float(np.sqrt(posterior.noise + scores.var())))
     old = OldModel(np.atleast_2d(final.coef_), posterior, final.monotonic_cst, unit)
 
     def fitted(some: Array) -> SiteUpdate:
@@ -160,6 +163,18 @@ def _checked_target(score: AdditiveScore, y: ArrayLike, n_rows: int) -> Array:
     return codes
 
 
+def _warn_of_other_units(target: Array, expected_spread: float) -> None:
+    ratio = float(target.std(ddof=1)) / expected_spread
+    # A few rows can lie close together by chance, but not far apart.
+    is_narrow = 0 < ratio < 1 / _OTHER_UNITS and len(target) >= _FEWEST_FOR_SPREAD
+    if ratio > _OTHER_UNITS or is_narrow:
+        warn(
+            f"The target varies {ratio:.3g} times as much as the model expects of these rows. If "
+            "it is in other units, convert it first: adapting follows so large a change poorly, "
+            "and its intervals would not hold."
+        )
+
+
 def _moves(update: SiteUpdate, features: Array) -> Array:
     return np.asarray(features @ update.changes[:, :-1].T + update.changes[:, -1])
 
@@ -199,6 +214,10 @@ def _account(
         f"Adapted to {counted(len(gains), 'row')} of a new site. {what} moved by {shift:+.3g} on "
         f"average, and the differences between rows are {slope:.2f} times as large."
     ]
+    if slope < 0:
+        notes.append(
+            "So the order of the rows is reversed. Check that the target is coded as before."
+        )
     notable = sorted(
         (key for key in columns if columns[key] > _NOTABLE * unit), key=lambda key: -columns[key]
     )
@@ -213,8 +232,8 @@ def _account(
         verdict = "adapting helped" if low > 0 else "adapting did harm, so keep the old model"
     notes.append(
         f"On rows held out in turn, {name} went from {number(before.mean())} to "
-        f"{number(after.mean())} (a gain of {number(low)} to {number(high)}, 95% interval): "
-        f"{verdict}."
+        f"{number(after.mean())}: {verdict}. The change has a 95% interval of {number(-high)} to "
+        f"{number(-low)}."
     )
     return Adaptation(
         len(gains),

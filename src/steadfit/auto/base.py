@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from steadfit.auto.candidates import candidate_names
-from steadfit.auto.fit_data import FitData, prepared_signs, weighted_rows
+from steadfit.auto.directions import direction_notes, prepared_signs
+from steadfit.auto.fit_data import FitData, weighted_rows
 from steadfit.auto.linear import plan_linear
 from steadfit.auto.plan import Plan
 from steadfit.auto.responses import Response
@@ -131,6 +132,7 @@ class AutoModel(PreparedModel, ABC):
         self.training_ = TrainingSummary(response.task, levels, name, len(rows), guess)
         if response.task == "binary":
             self.fit_notes_ += threshold_notes(labels, weights, self.decision_)
+        self.fit_notes_ += direction_notes(self)
         self.profile_ = Profile.of(self, X, weights)
         return self
 

@@ -69,7 +69,7 @@ class TuningRows:
             return self, []
         found, given = _judged(self), self.judgements.summary()
         if found is None:
-            reason = "they are too few, or no metric foretells them better than the Euclidean one"
+            reason = "they are too few, or do not agree on which columns make rows alike"
             return replace(self, judgements=None), [
                 f"The judgements ({given}) earned no weight: {reason}."
             ]

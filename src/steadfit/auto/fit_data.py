@@ -9,13 +9,10 @@ from sklearn.utils import _safe_indexing, check_consistent_length
 
 from steadfit.auto.candidates import TuningRows
 from steadfit.auto.responses import Response
-from steadfit.errors import InputError
 from steadfit.numerics.arrays import Array
-from steadfit.preparation.encodings import NumberEncoding
 from steadfit.preparation.table import TablePreparation
 from steadfit.validation.checks import as_input_error, check_sample_weight
 from steadfit.validation.judgements import Judgements
-from steadfit.validation.monotonic import check_signs
 
 # Switching a 0/1 input counts as a move of 1/0.7 standard deviations of a number. Standardising
 # it instead would hand a rare category the largest coefficients.
@@ -75,26 +72,3 @@ def weighted_rows(sample_weight: ArrayLike | None, *parts: Any) -> tuple[Array |
     return None if np.ptp(weights) == 0 else weights * weights.sum() / (weights @ weights), list(
         parts
     )
-
-
-def prepared_signs(monotonic_cst: Any, preparation: TablePreparation) -> Array | None:
-    """The sign that each prepared column must have, from those of the raw columns."""
-    names = getattr(preparation, "feature_names_in_", None)
-    raw = check_signs(monotonic_cst, preparation.n_features_in_, names)
-    if raw is None:
-        return None
-    by_name = dict(
-        zip([f"x{j}" for j in range(len(raw))] if names is None else names, raw, strict=True)
-    )
-    signs = np.zeros(len(preparation.indicators_))
-    for source, encoding in enumerate(preparation.encodings_):
-        if isinstance(encoding, NumberEncoding):
-            signs[np.searchsorted(preparation.sources_, source)] = (
-                by_name[encoding.name] * encoding.varies
-            )
-        elif by_name[encoding.name]:
-            raise InputError(
-                f"{encoding.name!r} holds categories, so its effect cannot be made to rise or "
-                "fall. If they have an order, give the column as numbers."
-            )
-    return signs if signs.any() else None

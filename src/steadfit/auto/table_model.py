@@ -144,6 +144,7 @@ class TableModel(BaseEstimator):
             if self.method != "auto":
                 warn_of_absent_ids(self.judgements, ids)
         self.estimator_ = estimator.fit(X, y, X_privileged=privileged, **extras)
+        vars(self).pop("_file_schema", None)  # that of a loaded model's old training file
         self.spreads_ = self._spreads(X)
         self.guess_ = Guess.from_target(
             np.asarray(y), self.task, self.levels, extras.get("sample_weight")

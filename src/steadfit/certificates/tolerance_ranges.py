@@ -208,7 +208,7 @@ def _interval(
         else:
             notes.append(
                 f"Its tolerance lets {name!r} fall below 0 in {crossing.sum():,} of the rows. If "
-                "that cannot happen, a percentage suits it better."
+                "that cannot happen, give a percentage, of at most 100%."
             )
     return Interval(term, values, low, high, seen.whole), notes
 

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
 from steadfit.preparation.prepared import PreparedModel
 
@@ -30,6 +31,7 @@ class ModelView:
             elif isinstance(getattr(model, "estimator_", None), PreparedModel):
                 model = model.estimator_
             elif isinstance(model, PreparedModel):
+                check_is_fitted(model)
                 steps += [model.preparation_, *filter(None, [model.basis_])]
                 prepared, model = model, model.model_
             else:

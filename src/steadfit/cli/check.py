@@ -6,7 +6,7 @@ from typer import Exit, Option
 
 from steadfit.cli.console import progress, say_notes
 from steadfit.cli.file_flags import FileFlags
-from steadfit.cli.flags import Json, ModelPath, Report, TablePath
+from steadfit.cli.flags import Json, ModelPath, Report, TablePath, share_option
 
 ALARM = 3
 _MOST_PRINTED = 20
@@ -20,7 +20,7 @@ def check(
         bool, Option("--fail-on-alarm", help=f"Exit with status {ALARM} if the alarm sounds.")
     ] = False,
     false_alarms: Annotated[
-        float, Option(metavar="P", help="The share of unshifted batches that may raise the alarm.")
+        float, share_option("The share of unshifted batches that may raise the alarm.")
     ] = 0.05,
     as_json: Json = False,
     report: Report = None,

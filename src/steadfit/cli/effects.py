@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from steadfit.cli.console import printable, say
-from steadfit.cli.flags import Json, ModelPath
+from steadfit.cli.flags import Json, ModelPath, share_option
 from steadfit.errors import InputError
 
 
@@ -23,7 +23,7 @@ def effects(
             "more. [default: every column's quartiles, or its commonest category]",
         ),
     ] = None,
-    confidence: Annotated[float, Option(metavar="P", help="That of the intervals.")] = 0.95,
+    confidence: Annotated[float, share_option("That of the intervals.")] = 0.95,
     against: Annotated[
         str | None, Option(metavar="LABEL", help="The class that the others are compared with.")
     ] = None,
@@ -67,6 +67,8 @@ def effects(
 
 def _contrasts(flags: list[str], names: list[str]) -> dict[str, Any]:
     """Values are split like a CSV row. A column's name may itself hold an equals sign."""
+    from steadfit.tables.names import find_input
+
     found: dict[str, Any] = {}
     for flag in flags:
         fitting = [name for name in names if flag.startswith(f"{name}=")]
@@ -74,7 +76,7 @@ def _contrasts(flags: list[str], names: list[str]) -> dict[str, Any]:
         values = next(csv.reader([" ".join(flag[len(name) + 1 :].splitlines())]), [])
         if len(values) not in (1, 2):
             raise InputError(f"--contrast must be like age=50,60 or ward=north; got {flag!r}.")
-        name = name if fitting else name.strip()
+        name = name if fitting else find_input(name.strip(), names, "--contrast")
         if name in found and (len(values) == 1 or isinstance(found[name], str)):
             raise InputError(f"--contrast gives {name!r} a reference category and something more.")
         found[name] = values[0] if len(values) == 1 else [*found.get(name, []), values]

@@ -7,7 +7,7 @@ from typer import Option
 
 from steadfit.cli.console import say_notes
 from steadfit.cli.file_flags import FileFlags
-from steadfit.cli.flags import Json, ModelPath, Report, TablePath
+from steadfit.cli.flags import Json, ModelPath, Report, TablePath, share_option
 from steadfit.errors import InputError
 
 
@@ -34,9 +34,7 @@ def evaluate(
     ] = None,
     threshold: Annotated[
         float | None,
-        Option(
-            metavar="P", help="Try flagging rows above this probability. [default: the model's]"
-        ),
+        share_option("Try flagging rows above this probability. [default: the model's]"),
     ] = None,
     costs: Annotated[
         str | None,

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 TablePath = Annotated[
     str,
@@ -20,6 +20,19 @@ Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
 Report = Annotated[
     str | None, Option(metavar="FILE.html", help="Also write a page that explains the results.")
 ]
+
+
+def share_option(text: str) -> Any:
+    """A flag that takes 0.2 or 20%."""
+    return Option(metavar="P", parser=_share, help=text)
+
+
+def _share(given: str | float) -> float:
+    text = str(given).strip()
+    try:
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        raise BadParameter(f"write a number such as 0.1 or 10%, not {text!r}.") from None
 
 
 @dataclass(frozen=True)
@@ -83,17 +96,17 @@ class MethodFlags:
     ] = None
     threshold: Annotated[
         float | None,
-        Option(metavar="P", help="Predict that class above this probability. [default: 0.5]"),
+        share_option("Predict that class above this probability. [default: 0.5]"),
     ] = None
     costs: Annotated[
         str | None,
         Option(metavar="FP,FN", help="Set the threshold by the costs of the two mistakes."),
     ] = None
     pairs: Annotated[
-        str | None, Option(metavar="FILE", help="Pairs of ids, each said to be alike or not.")
+        list[str] | None, Option(metavar="FILE", help="Pairs of ids, each said to be alike or not.")
     ] = None
     triplets: Annotated[
-        str | None,
+        list[str] | None,
         Option(metavar="FILE", help="Triplets of ids: an anchor, a near row, a far row."),
     ] = None
     shapes: Annotated[

@@ -1,6 +1,7 @@
 """Reading the files of `--pairs` and `--triplets`."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -19,23 +20,25 @@ from steadfit.validation.judgements import Judgements, absence_note
 from steadfit.wording import listed, quoted
 
 _ALIKE = "alike|like|similar|same|match|must link"
-_UNLIKE = "unlike|unalike|dissimilar|different|mismatch|cannot link|(not|no|non) ?(" + _ALIKE + ")"
+_UNLIKE = (
+    "unlike|unalike|dissimilar|differ(s|ent)?|distinct|mismatch|cannot link|"
+    f"(not|no|non) ?({_ALIKE})"
+)
 _YES, _NO = r"yes|y|true|t|\+?1(\.0+)?|\+", r"no|n|false|f|0(\.0+)?|-1(\.0+)?|-"
 _VERDICT = rf"((is|are) ?)?({_ALIKE}|{_UNLIKE})\??|similarity|label|verdict|judge?ment|answer"
 _WEIGHT = "w|wt|weights?|confidence|count"
 _TRIPLET_ROLES = (
     "anchor|query|reference",
-    f"near|nearer|close|closer|pos|positive|(more )?({_ALIKE})",
-    f"far|farther|further|neg|negative|odd( one out)?|{_UNLIKE}|less ({_ALIKE})",
+    f"near(er|est)?|close(r|st)?|pos|positive|(more |most )?({_ALIKE})",
+    f"far|f[au]rthe(r|st)|neg|negative|odd( one out)?|{_UNLIKE}|(less|least) ({_ALIKE})",
 )
 
 
 def read_judgements(
-    pairs_path: str | None, triplets_path: str | None, row_ids: pd.Series | None
+    pairs: Sequence[str], triplets: Sequence[str], row_ids: pd.Series | None
 ) -> tuple[Judgements | None, list[str]]:
     """The judgements among the table's rows, or None if there are no files; and notes."""
-    readers = [(pairs_path, _pairs), (triplets_path, _triplets)]
-    given = [(path, reader) for path, reader in readers if path is not None]
+    given = [(path, _pairs) for path in pairs] + [(path, _triplets) for path in triplets]
     if not given:
         return None, []
     if row_ids is None:
@@ -48,7 +51,8 @@ def read_judgements(
             table = _split(file, ids)
             part: dict[str, Any] = reader(_JudgementFile(table, ids))
             absence = absence_note(Judgements(**part), row_ids)
-        parts |= part
+        for key, found in part.items():
+            parts[key] = np.concatenate([parts[key], found]) if key in parts else found
         notes += [f"{path}: {note}" for note in [*table.notes, absence] if note]
     return Judgements(**parts).among(row_ids), notes
 
@@ -95,7 +99,13 @@ class _JudgementFile:
     def weights(self) -> Array:
         for name in self.weight_column():
             column = self.table.select({name: name})
-            frame = FrameReader(ReadOptions(), {name: "numbers"}).read(column)
+            try:
+                frame = FrameReader(ReadOptions(), {name: "numbers"}).read(column)
+            except TableError as fault:
+                raise TableError(
+                    f"Column {name!r} is taken as the weights, but not all its cells are plain "
+                    "numbers. Mend them, or remove the column."
+                ) from fault
             weights = frame[name].to_numpy(dtype=float)
             self.refuse(~(weights >= 0), f", column {name!r}: a weight must be 0 or more.")
             return np.asarray(weights)
@@ -145,6 +155,10 @@ def _pairs(file: _JudgementFile) -> dict[str, Array]:
     pairs, alike, weights = file.rows(ends), _verdicts(file, verdict[-1]), file.weights()
     file.refuse(~alike & (pairs[:, 0] == pairs[:, 1]), " says that a row is unlike itself.")
     file.note_roles("two ids and a verdict", [*ends, verdict[-1]])
+    if not _says(rf"((is|are) ?)?({_ALIKE})\??", verdict[-1]):
+        row, meaning = alike.argmax(), "alike" if alike.any() else "unlike"
+        said = quoted(file.cells(verdict[-1])[row])
+        file.table.notes[-1] += f" A verdict of {said} means that the rows are {meaning}."
     return {
         "similar": pairs[alike],
         "dissimilar": pairs[~alike],

@@ -7,7 +7,7 @@ from typer import Option
 
 from steadfit.cli.console import say
 from steadfit.cli.file_flags import FileFlags
-from steadfit.cli.flags import ModelPath, TablePath
+from steadfit.cli.flags import ModelPath, TablePath, share_option
 
 
 def predict(
@@ -26,7 +26,7 @@ def predict(
         int | None, Option(metavar="N", help="Add the N columns that move each score most.")
     ] = None,
     interval: Annotated[
-        float | None, Option(metavar="P", help="Add an interval with this confidence, such as 0.9.")
+        float | None, share_option("Add an interval with this confidence, such as 0.9.")
     ] = None,
     file: FileFlags,
 ) -> None:

@@ -7,18 +7,20 @@ from steadfit.cli.flags import MethodFlags
 from steadfit.cli.judgement_files import read_judgements
 from steadfit.errors import InputError
 from steadfit.preparation.tasks import Problem, respelled
-from steadfit.tables.names import find_columns
+from steadfit.tables.names import find_columns, find_input
 from steadfit.wording import listed
 
 
 def input_files(table: str, flags: MethodFlags) -> dict[str, str]:
-    files = {"the table": table, "the pairs": flags.pairs, "the triplets": flags.triplets}
-    return {role: path for role, path in files.items() if path is not None}
+    files = {"the table": table}
+    for role, paths in [("the pairs", flags.pairs or []), ("the triplets", flags.triplets or [])]:
+        files |= {role + f" in {path}" * (len(paths) > 1): path for path in paths}
+    return files
 
 
 def model_settings(problem: Problem, flags: MethodFlags) -> tuple[dict[str, Any], list[str]]:
     """And notes on how the judgements were read, which have been said."""
-    judgements, notes = read_judgements(flags.pairs, flags.triplets, problem.row_ids)
+    judgements, notes = read_judgements(flags.pairs or [], flags.triplets or [], problem.row_ids)
     say_notes(notes)
     classes = sorted(set(problem.target.tolist())) if problem.task == "binary" else []
     return {
@@ -32,19 +34,8 @@ def model_settings(problem: Problem, flags: MethodFlags) -> tuple[dict[str, Any]
 
 
 def _directions(names: list[str], flags: MethodFlags) -> dict[str, int]:
-    for given in [*(flags.increasing or ()), *(flags.decreasing or ())]:
-        # Positions would count among the inputs here, but among all the columns elsewhere.
-        if numbers := [
-            part
-            for part in given.split(",")
-            if part.strip().isdecimal() and part.strip() not in names
-        ]:
-            raise InputError(
-                f"--increasing and --decreasing take names, not positions; got {numbers[0]}. "
-                f"The inputs are {listed(names, 40)}."
-            )
-    rising = find_columns(flags.increasing or (), names, "--increasing")
-    falling = find_columns(flags.decreasing or (), names, "--decreasing")
+    rising = find_columns(flags.increasing or (), names, "--increasing", find_input)
+    falling = find_columns(flags.decreasing or (), names, "--decreasing", find_input)
     if both := [name for name in rising if name in falling]:
         raise InputError(f"--increasing and --decreasing both name {listed(both)}.")
     return dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1)

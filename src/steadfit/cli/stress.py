@@ -6,7 +6,7 @@ from typer import Option
 
 from steadfit.cli.console import collecting_warnings, progress, say, say_notes
 from steadfit.cli.file_flags import FileFlags
-from steadfit.cli.flags import Json, ModelPath, Report, TablePath
+from steadfit.cli.flags import Json, ModelPath, Report, TablePath, share_option
 from steadfit.errors import InputError
 
 
@@ -26,8 +26,8 @@ def stress(
         Option(metavar="COL=SIZE", help="Such as chol=20, income=10% or job=any. Repeat for more."),
     ] = None,
     share: Annotated[
-        str | None,
-        Option(metavar="P", help="The share of rows that may be off: 0.1 or 10%. [default: all]"),
+        float | None,
+        share_option("The share of rows that may be off: 0.1 or 10%. [default: all]"),
     ] = None,
     target: Annotated[
         str | None,
@@ -51,7 +51,7 @@ def stress(
     from steadfit.tables.writing import check_table_format, write_table
     from steadfit.wording import counted
 
-    if change and (tolerance or share):
+    if change and (tolerance or share is not None):
         other = "--tolerance" if tolerance else "--share"
         raise InputError(f"--change and {other} ask different questions; run one at a time.")
     if output is not None and not (change or tolerance):

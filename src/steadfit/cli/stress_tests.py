@@ -12,7 +12,7 @@ from steadfit.inspection.scenario import Scenario, scenario
 from steadfit.inspection.tolerance_result import ToleranceCertificate
 from steadfit.inspection.tolerances import certify_tolerances
 from steadfit.preparation.tasks import rows_with_target
-from steadfit.tables.names import find_column
+from steadfit.tables.names import find_input
 from steadfit.tables.schema import NewRows, Schema
 from steadfit.tables.words import Spellings
 
@@ -21,13 +21,13 @@ Result = Scenario | ToleranceCertificate | ColumnHarms
 
 class StressTest:
     def __init__(
-        self, model: Any, schema: Schema, changes: list[str], sizes: list[str], share: str | None
+        self, model: Any, schema: Schema, changes: list[str], sizes: list[str], share: float | None
     ) -> None:
-        self._model, self._schema, self._share = model, schema, _read_share(share)
+        self._model, self._schema, self._share = model, schema, 1.0 if share is None else share
         examples = "age=2, income=10% or job=any"
         self._tolerances = _by_column(sizes, list(schema.kinds), "--tolerance", examples)
         self._changes = {
-            name: text if text.startswith(tuple("+-−*=")) or text.endswith("%") else f"={text}"
+            name: text if text.startswith(tuple("+-−*=")) else _as_value(name, text, schema)
             for name, text in _by_column(changes, list(schema.kinds), "--change", "age=+5").items()
         }
 
@@ -88,17 +88,15 @@ def _by_column(items: list[str], names: list[str], flag: str, example: str) -> d
         if not places:
             raise InputError(f"{flag} takes COLUMN=VALUE, as in {example}; got {item!r}.")
         place = next((at for at in places[::-1] if spellings.find(item[:at].strip())), places[0])
-        name = find_column(item[:place].strip(), names, f"{flag}, among the model's columns,")
+        name = find_input(item[:place].strip(), names, flag)
         if name in found:
             raise InputError(f"{flag} names {name!r} twice.")
         found[name] = item[place + 1 :].strip()
     return found
 
 
-def _read_share(text: str | None) -> float:
-    if text is None:
-        return 1.0
-    try:
-        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    except ValueError:
-        raise InputError(f"--share takes a number such as 0.1 or 10%; got {text!r}.") from None
+def _as_value(name: str, text: str, schema: Schema) -> str:
+    holds_words = schema.kinds[name] not in ("numbers", "binary", "dates")
+    if text.endswith("%") and schema.notation_of(name).unit != "%" and not holds_words:
+        raise InputError(f"--change needs a direction: write {name}=+{text} or {name}=-{text}.")
+    return f"={text}"

@@ -32,8 +32,10 @@ def calibration_findings(assessment: Assessment) -> list[str]:
 
 
 def threshold_findings(assessment: Assessment) -> list[str]:
-    if assessment.task != "binary" or assessment.threshold != 0.5:
+    if assessment.task != "binary" or assessment.threshold is None:
         return []
+    if assessment.threshold != 0.5:
+        return [_costs(assessment, assessment.threshold)]
     predictions = assessment.known.predictions
     shares = np.bincount(predictions.codes, predictions.masses, 2) / predictions.masses.sum()
     code = int(shares.argmin())
@@ -69,6 +71,22 @@ def benefit_findings(assessment: Assessment) -> list[str]:
         f"At the threshold in use, the model's net benefit on these rows ({own:.3f}) is below that "
         f"of flagging {rival}."
     ]
+
+
+def _costs(assessment: Assessment, threshold: float) -> str:
+    """Accuracy counts both mistakes alike, which such a threshold does not."""
+    predictions, code = assessment.known.predictions, assessment.classes.index(assessment.positive)
+    is_case, miss = predictions.codes == code, (1 - threshold) / threshold
+    own, everyone, no_one = (
+        100
+        * np.average((flagged != is_case) * np.where(is_case, miss, 1), weights=predictions.masses)
+        for flagged in (predictions.predicted_codes == code, True, False)
+    )
+    return (
+        f"A threshold of {threshold:.3g} counts a missed case as {miss:.3g} false alarms, so "
+        f"accuracy is a poor guide. In false alarms for 100 rows, the model's mistakes cost "
+        f"{own:.1f}; flagging every row costs {everyone:.1f}, and flagging none {no_one:.1f}."
+    )
 
 
 def _biased(bias: Estimate, *, in_levels: bool) -> list[str]:

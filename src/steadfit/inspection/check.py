@@ -23,6 +23,7 @@ from steadfit.wording import class_name, listed, option, quoted
 FALSE_ALARMS = 0.05
 # The parts of that allowance: for columns that move, for those stuck at a value, for the score.
 _MOVED, _STUCK, _SCORE = 0.6, 0.3, 0.1
+_FAR_OUT = 20  # in widths of the training range
 _UNLIKELY = 0.05  # a sign that is likelier than this by chance gets no mention
 
 
@@ -131,10 +132,12 @@ class BatchChecker:
                 mentioned.insert(0, stuck)
             raised = [sign for sign in signs if sign.size >= 1 and sign.chance <= self._level]
             words = next((sign.words for sign in raised or mentioned), "")
+            is_explained = self._dates[name] or words.endswith(check_signs.CHECK_UNITS)
+            far = "" if is_explained or stuck is not None else _far_out(tally)
             rows.append(
                 {
                     "alarm": bool(raised),
-                    "finding": words or _novelty(tally),
+                    "finding": "; ".join(filter(None, [words or _novelty(tally), far])),
                     "p_value": min([1.0, *(sign.chance for sign in signs)]),
                     "_size": max([0.0, *(sign.size for sign in signs)]),
                     **_facts(tally, is_date=self._dates[name]),
@@ -192,6 +195,18 @@ def _novelty(tally: ColumnTally) -> str:
     if tally.n_missing and not tally.trained.missing:
         return f"{share_text(tally.n_missing / tally.n_rows)} of cells are missing, which is new"
     return ""
+
+
+def _far_out(tally: ColumnTally) -> str:
+    """Such as a code for a missing value, which a few rows can hold without raising the alarm."""
+    if isinstance(tally, CategoryTally) or not tally.n_known or tally.trained.quantiles is None:
+        return ""
+    low, high = tally.trained.quantiles[[0, -1]]
+    if max(low - tally.least, tally.most - high) <= _FAR_OUT * (high - low):
+        return ""
+    value, end = (tally.most, high) if tally.most - high > low - tally.least else (tally.least, low)
+    reached, seen = (cell_text(x, is_date=False, digits=8) for x in (value, end))
+    return f"values reach {reached}, where training stopped at {seen}"
 
 
 def _facts(tally: ColumnTally, *, is_date: bool) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from steadfit.wording import listed, quoted
 # Cohen's h for a share that goes from 50% to 60%, from 5% to 10%, or from nothing to 1%.
 _MATERIAL_SHARE = 0.2
 MATERIAL_SHIFT = 0.25  # in standard deviations; it moves a normal's middle share as much
-_UNIT_FACTOR = 5.0
+_UNIT_FACTOR, CHECK_UNITS = 5.0, "check the units"
 _FEWEST_EXPECTED = 5
 _ROUNDING = 1e-9
 # How a column's allowance of false alarms is divided among its tests.
@@ -114,7 +114,7 @@ def _unit_signs(tally: NumberTally, n_known: float) -> list[Sign]:
         return []
     chance = _mean_chance(abs(gap) / max(trained.log_spread, 0.1), tally.n_sized, n_sized)
     factor = number_text(float(f"{np.exp(min(abs(gap), 700)):.2g}"))
-    words = f"values are about {factor} times {'larger' if gap > 0 else 'smaller'}; check the units"
+    words = f"values are about {factor} times {'larger' if gap > 0 else 'smaller'}; {CHECK_UNITS}"
     return [Sign(chance / _OTHER, abs(gap) / np.log(_UNIT_FACTOR), words)]
 
 

@@ -17,7 +17,7 @@ from steadfit.preparation.encodings import CategoryEncoding, NumberEncoding
 from steadfit.preparation.table import TablePreparation
 from steadfit.tables.names import require_column
 from steadfit.validation.checks import check_number
-from steadfit.wording import class_name, listed, option, quoted
+from steadfit.wording import class_name, column_name, listed, option, quoted
 
 CONFIDENCE = 0.95
 SHRUNKEN = (
@@ -161,8 +161,8 @@ def _contrasts(main: MainEffects, given: Mapping[str, Any] | None) -> Iterator[t
         return
     if not isinstance(given, Mapping) or not given:
         raise InputError(f"contrasts must be like {{'age': (50, 60)}}; got {given!r}.")
-    for name, wanted in given.items():
-        require_column(name, list(terms), "a column of the model")
+    for label, wanted in given.items():
+        require_column(name := column_name(label), list(terms), "a column of the model")
         yield name, _stated_pairs(main, terms[name], wanted)
 
 

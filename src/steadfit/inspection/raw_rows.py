@@ -11,7 +11,7 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
 from steadfit.certificates.view import ModelView
-from steadfit.errors import InputError
+from steadfit.errors import InputError, warn
 from steadfit.numerics.arrays import Array
 from steadfit.preparation.encodings import CategoryEncoding, NumberEncoding
 from steadfit.preparation.table import Encoding, TablePreparation
@@ -55,6 +55,7 @@ class RawRows:
             found[labels[key]] = value
             if not self.is_read(labels[key]):
                 notes.append(f"The model does not read {key!r}, so it changes nothing.")
+                warn(notes[-1])
         return found, notes
 
     def name(self, label: Hashable) -> str:

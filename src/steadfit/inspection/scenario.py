@@ -14,6 +14,7 @@ from steadfit.inspection.raw_rows import RawRows, checked_labels
 from steadfit.inspection.scenario_changes import changed_column
 from steadfit.inspection.values import number_text
 from steadfit.numerics.arrays import Array
+from steadfit.tables.cells import target_in
 from steadfit.validation.scoring import FIGURES, Predictions, positions
 from steadfit.validation.targets import Task
 from steadfit.wording import class_name, counted, joined, listed
@@ -148,7 +149,7 @@ def scenario(model: Any, X: Any, changes: dict[Any, Any], y: Any = None) -> Scen
     changes : dict
         For each column, "+5" or "-5" (days for a date), "+20%" or "-20%", "*1000", "=north",
         "=NA", or a function from the whole column to a new one. Arithmetic leaves gaps alone.
-    y : array-like, optional
+    y : array-like or column name, optional
         The true outcomes, to see the change in each figure if they stay as they are.
 
     Examples
@@ -159,13 +160,13 @@ def scenario(model: Any, X: Any, changes: dict[Any, Any], y: Any = None) -> Scen
     >>> scenario(AutoClassifier().fit(X, y), X, {"dose": "-20%"}).findings[0]
     "If 'dose' falls by 20%, the share of rows predicted 'well' goes from 50.0% to 37.5%."
     """
-    rows = RawRows(model, X)
+    rows, y, view = RawRows(model, X), target_in(X, y), ModelView.of(model)
     given, notes = rows.columns(changes, "changes")
     frame, words = rows.frame.copy(), {}
     for label, change in given.items():
         frame[label], words[rows.name(label)] = changed_column(rows, label, change)
     classes = np.asarray(model.classes_) if is_classifier(model) else None
-    levels = getattr(ModelView.of(model).final, "levels_", None)
+    levels = getattr(view.final, "levels_", None)
     levels = None if levels is None else levels.tolist()
     truth = np.empty(0) if y is None else checked_labels(y, len(frame), classes)
     made = [Predictions.of(model, rows.as_given(each), truth) for each in (rows.frame, frame)]
@@ -187,7 +188,7 @@ def scenario(model: Any, X: Any, changes: dict[Any, Any], y: Any = None) -> Scen
         _side_by_side(*(_outcomes(each, levels) for each in made)),
         figures,
         [] if classes is None else classes.tolist(),
-        None if classes is None else getattr(model, "positive_", classes.tolist()[-1]),
+        None if classes is None else getattr(view.prepared, "positive_", classes.tolist()[-1]),
         notes,
     )
 
@@ -216,5 +217,7 @@ def _label_notes(truth: Array, classes: list[Any]) -> list[str]:
     unseen = positions(truth, classes) < 0
     names = listed(pd.unique(truth[unseen]))
     if unseen.all():
-        raise InputError(f"y holds {names}, but the model's classes are {listed(classes)}.")
+        raise InputError(
+            f"The target holds {names}, but the model's classes are {listed(classes)}."
+        )
     return [f"The model never saw {names}; such rows count as mistakes."] * bool(unseen.any())

@@ -13,7 +13,7 @@ from steadfit.inspection.values import number_text
 from steadfit.preparation.encodings import CategoryEncoding
 from steadfit.tables.words import MISSING, TRUTHS, Spellings
 from steadfit.validation.checks import as_input_error
-from steadfit.wording import quoted
+from steadfit.wording import listed, quoted
 
 
 def changed_column(rows: RawRows, label: Hashable, change: Any) -> tuple[pd.Series, str]:
@@ -72,8 +72,14 @@ def _set(rows: RawRows, label: Hashable, text: str) -> tuple[pd.Series, str]:
     if own is None and text in MISSING:
         return with_cells(column, everywhere, [np.nan]), "is missing in every row"
     words = f"is {quoted(text) if column.dtype.kind == 'O' else text} in every row"
-    if rows.encoding(label) is not None:
-        return rows.rewritten(label, everywhere, np.array([rows.value(label, text)])), words
+    if (encoding := rows.encoding(label)) is not None:
+        value = rows.value(label, text)
+        if isinstance(encoding, CategoryEncoding) and value not in ("", *encoding.kind):
+            raise InputError(
+                f"The model knows no category {quoted(text)} of {quoted(label)}; it knows "
+                f"{listed(filter(None, encoding.categories), 20)}."
+            )
+        return rows.rewritten(label, everywhere, np.array([value])), words
     if own is None:
         with as_input_error(f"{label!r} cannot be {text!r}: "):
             own = _like(column, text)

@@ -21,6 +21,7 @@ from steadfit.numerics.arrays import Array
 from steadfit.preparation.encodings import CategoryEncoding
 from steadfit.preparation.findings import Findings
 from steadfit.preparation.table import TablePreparation
+from steadfit.tables.cells import target_in
 from steadfit.validation.checks import check_number, check_sample_weight
 from steadfit.validation.targets import positions_in
 from steadfit.wording import option
@@ -38,7 +39,7 @@ def certify_tolerances(
     loss: str | None = None,
     sample_weight: Any = None,
 ) -> ToleranceCertificate:
-    rows = RawRows(model, X)
+    rows, y = RawRows(model, X), target_in(X, y)
     share = check_number(option("share"), share, at_least=0, at_most=1)
     score = AdditiveScore.of(model, "A certificate for tolerances")
     adversary = ToleranceAdversary(Losses.of(score, loss), _read(score, rows.as_given(rows.frame)))

@@ -1,11 +1,13 @@
 """Saving and loading fitted estimators, without pickle."""
 
+import copy
 from typing import Any
 
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
+from steadfit.auto.table_model import TableModel
 from steadfit.errors import ModelFileError
 from steadfit.model_files.archive import Archive, write_archive
 from steadfit.model_files.packing import Packer
@@ -43,7 +45,11 @@ def save(model: Any, path: PathLike) -> None:
     ...     load(pathlib.Path(folder, "model.steadfit")).predict([[0], [3]]).tolist()
     ['a', 'b']
     """
-    save_with_schema(model, None, path)
+    schema = None
+    if isinstance(model, TableModel):
+        model = copy.copy(model)
+        schema = vars(model).pop("_file_schema", None)
+    save_with_schema(model, schema, path)
 
 
 def load(path: PathLike) -> Any:
@@ -74,7 +80,11 @@ def load(path: PathLike) -> Any:
     ...     load(pathlib.Path(folder, "model.steadfit"))
     WassersteinRegressor(radius=0.1)
     """
-    return load_with_schema(path)[0]
+    model, schema = load_with_schema(path)
+    # With this, `save` keeps the id column and the reading options.
+    if schema is not None and isinstance(model, TableModel):
+        vars(model)["_file_schema"] = schema
+    return model
 
 
 def save_with_schema(model: Any, schema: Schema | None, path: PathLike) -> None:

@@ -12,7 +12,7 @@ from steadfit.numerics.arrays import Array
 from steadfit.tables.cells import Quantities, category_names, read_quantities
 from steadfit.tables.columns import Kind
 from steadfit.tables.notation import Notation
-from steadfit.tables.words import MISSING, Spellings, category_key
+from steadfit.tables.words import MISSING, Spellings, category_key, truth_words
 
 MOST_CATEGORIES = 1_000
 
@@ -200,8 +200,11 @@ class CategoryEncoding:
         """Each cell under its training spelling ('' if missing), and the new categories."""
         codes, names = category_names(values)
         spellings = Spellings(["", *self.rare, *self.categories], category_key)
-        absent = {*MISSING, *self.notation.missing}
-        known = [spellings.find(name, "" if name in absent else None) for name in names]
+        absent, truths = {*MISSING, *self.notation.missing}, truth_words(self.categories)
+        known = [
+            spellings.find(name, "" if name in absent else truths.get(category_key(name)))
+            for name in names
+        ]
         new = [name for name, own in zip(names, known, strict=True) if own is None]
         spelled = [name if own is None else own for name, own in zip(names, known, strict=True)]
         return np.array(spelled, dtype=object)[codes], new

@@ -1,20 +1,18 @@
 """The report on a model: how it did on held-out or new rows, and what is inside it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, overload
+from typing import Any
 
 from steadfit.auto.methods import METHODS
 from steadfit.errors import InputError
 from steadfit.evaluation.comparison import Comparison
-from steadfit.evaluation.evaluation import Evaluation, evaluate
+from steadfit.evaluation.evaluation import Evaluation
 from steadfit.evaluation.facts import ModelFacts
 from steadfit.report.blocks import Block, LeftOut, Notes, Section
 from steadfit.report.model_sections import model_sections
 from steadfit.report.page import Page, Tile
 from steadfit.report.result_sections import Results, mistakes_section, results_section
 from steadfit.report.validation_sections import validation_sections
-from steadfit.tables.atomic import check_writable
-from steadfit.tables.sources import PathLike
 from steadfit.validation.jackknife import CONFIDENCE
 from steadfit.validation.scoring import FIGURES, TASK_FIGURES
 from steadfit.wording import counted, listed
@@ -25,46 +23,6 @@ _SHAPES = {
     "curves": "A robust model that adds up one curve for each column",
     "flexible": "A robust model that adds up a curve for each column, and a term for interactions",
 }
-
-
-@overload
-def write_report(model: Any, results: Results, path: PathLike, /) -> None: ...
-@overload
-def write_report(model: Any, results: Results, /, *, path: PathLike) -> None: ...
-@overload
-def write_report(model: Any, X: Any, y: Any, path: PathLike, **options: Any) -> None: ...
-def write_report(
-    model: Any, X: Any, y: Any = None, path: PathLike | None = None, **options: Any
-) -> None:
-    """Write the report: one HTML page that needs no other file, no script and no network.
-
-    `write_report(model, X, y, path)` scores the model on new rows, and takes the options of
-    `evaluate`. `write_report(model, results, path)` takes what `evaluate` or `compare` returned;
-    use a comparison to report on the training rows, as `steadfit fit` does.
-
-    Examples
-    --------
-    >>> import pathlib, tempfile
-    >>> import pandas as pd
-    >>> from steadfit import AutoClassifier, write_report
-    >>> table = pd.DataFrame({"dose": range(40), "ill": [0] * 17 + [1, 0] * 3 + [1] * 17})
-    >>> model = AutoClassifier().fit(table[["dose"]][:30], table["ill"][:30])
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     write_report(model, table[10:], "ill", path := pathlib.Path(folder, "report.html"))
-    ...     "Predicting ill" in path.read_text(encoding="utf-8")
-    True
-    """
-    given = X if isinstance(X, Comparison | Evaluation) else None
-    if given is not None:
-        if options or (y is not None and path is not None):
-            raise InputError(
-                "With results, only a path is taken: write_report(model, results, path)."
-            )
-        path = y if path is None else path
-    if path is None:
-        raise InputError("The report needs a path: write_report(model, X, y, 'report.html').")
-    check_writable(path)
-    model_page(model, given or evaluate(model, X, y, **options)).write(path)
 
 
 def model_page(

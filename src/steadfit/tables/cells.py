@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from steadfit.tables.column_cells import ColumnCells
 from steadfit.tables.columns import ColumnReader
 from steadfit.tables.dates import as_days
 from steadfit.tables.grid import trimmed
+from steadfit.tables.names import require_column
 from steadfit.tables.notation import Notation
 from steadfit.tables.numbers import is_plain_number
 from steadfit.tables.options import ReadOptions
@@ -24,6 +24,7 @@ from steadfit.tables.parsing import cell_text
 from steadfit.tables.quantities import FileMarks, without_missing
 from steadfit.tables.words import label_text
 from steadfit.validation.checks import as_input_error
+from steadfit.wording import column_name
 
 _NO_OPTIONS = ReadOptions()
 
@@ -64,7 +65,7 @@ def as_table(X: Any) -> Columns:
         return Columns(columns, len(cells), False, frozenset())
     if 0 in X.shape:
         raise InputError(f"The table is empty: it has {len(X)} rows and {X.shape[1]} columns.")
-    names = pd.Index([f"x{name}" if isinstance(name, Integral) else str(name) for name in X])
+    names = pd.Index(map(column_name, X))
     if names.has_duplicates:
         raise InputError(f"Two columns are called {names[names.duplicated()][0]!r}; rename one.")
     series = dict(zip(names, (column for _, column in X.items()), strict=True))
@@ -74,6 +75,14 @@ def as_table(X: Any) -> Columns:
         named=list(X.columns) != list(range(X.shape[1])),
         categorical=frozenset(name for name in names if series[name].dtype.name == "category"),
     )
+
+
+def target_in(X: Any, y: Any) -> Any:
+    """`y` itself, or the column of X that it names."""
+    if not isinstance(y, str):
+        return y
+    require_column(y, list(getattr(X, "columns", [])), "y")
+    return X[y]
 
 
 def category_names(values: Array) -> tuple[Array, list[str]]:

@@ -1,6 +1,6 @@
 """Finding the column that a user means."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from difflib import get_close_matches
 
 from steadfit.errors import InputError, TableError
@@ -17,6 +17,19 @@ def find_column(wanted: str, names: Sequence[str], option: str) -> str:
     raise TableError(f"There is no column {wanted!r}, which {option} names. {_hint(wanted, names)}")
 
 
+def find_input(wanted: str, inputs: Sequence[str], option: str) -> str:
+    """By name alone: a position would count among the inputs, not among the table's columns."""
+    if (name := Spellings(inputs).find(wanted)) is not None:
+        return str(name)
+    if (unnamed := f"column_{wanted}") in inputs:
+        return unnamed
+    if wanted.isdecimal():
+        fault = f"{option} takes names, not positions; got {wanted}"
+    else:
+        fault = f"{option} names {wanted!r}, which is not an input of the model"
+    raise InputError(f"{fault}. {_hint(wanted, inputs)}")
+
+
 def require_column(name: Hashable, names: Sequence[Hashable], role: str) -> None:
     """For a frame, whose columns a program names exactly."""
     if (count := list(names).count(name)) > 1:
@@ -25,7 +38,12 @@ def require_column(name: Hashable, names: Sequence[Hashable], role: str) -> None
         raise InputError(f"There is no column {name!r} (named as {role}). {_hint(name, names)}")
 
 
-def find_columns(wanted: Sequence[str], names: Sequence[str], option: str) -> tuple[str, ...]:
+def find_columns(
+    wanted: Sequence[str],
+    names: Sequence[str],
+    option: str,
+    find: Callable[[str, Sequence[str], str], str] = find_column,
+) -> tuple[str, ...]:
     """Each of `wanted` is one column's name, even with commas in it, or a list such as A,B."""
     spellings = Spellings(names)
     parts = [
@@ -33,7 +51,7 @@ def find_columns(wanted: Sequence[str], names: Sequence[str], option: str) -> tu
         for text in wanted
         for part in ([text] if spellings.find(text) else filter(str.strip, text.split(",")))
     ]
-    return tuple(dict.fromkeys(find_column(part.strip(), names, option) for part in parts))
+    return tuple(dict.fromkeys(find(part.strip(), names, option) for part in parts))
 
 
 def _hint(wanted: Hashable, names: Sequence[Hashable]) -> str:

@@ -28,6 +28,17 @@ class Notation:
     missing: tuple[str, ...] = ()  # as the user stated them
     is_binding: bool = True  # format 1 kept less, so there a file's own evidence comes first
 
+    @property
+    def has_thousands_points(self) -> bool:
+        return self.thousands == "." and not self.thousands_implied
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether any other program would read the cells as we did."""
+        grouped = self.thousands and not self.thousands_implied
+        is_local = self.decimal == "," or self.date_order in ("day-first", "month-first")
+        return not (grouped or is_local or self.unit or self.odd_minus)
+
     def decimal_for(self, mark: str, separator: str) -> str | None:
         """The decimal mark of a cell such as 4.500 that holds `mark`, if training settles it."""
         if self.thousands_implied and mark == "." and separator == "," != self.separator:

@@ -269,7 +269,12 @@ def _find_target(names: list[str], schema: Schema, request: Request) -> str | No
         return None
     if request.with_target == "if present" and Spellings(names).find(schema.target) is None:
         return None
-    return find_column(schema.target, names, "the model, as its target,")
+    if (own := Spellings(names).find(schema.target)) is None:
+        raise TableError(
+            f"There is no column {schema.target!r}, the model's target. If it has another name "
+            f"here, give {option('target')}. The columns are {listed(names, 40)}."
+        )
+    return str(own)
 
 
 def _find_id(names: list[str], schema: Schema, request: Request, notes: list[str]) -> str | None:

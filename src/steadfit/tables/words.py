@@ -27,6 +27,7 @@ MISSING_AMONG_NUMBERS = MISSING | {
 }
 
 TRUTHS = {"false": 0, "true": 1}
+_NO_AND_YES = (("no", "yes"), ("n", "y"), ("f", "t"))
 
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff\ufffe\uffff]")
 _GUARD = re.compile(r"^'(?='*[=+\-@])")
@@ -56,6 +57,13 @@ def category_key(text: str) -> str:
     if whole := re.fullmatch(r"(-?)0*(\d+)(?:[.,]00?|\.0{4,})?", key):
         return whole[1] + whole[2]
     return str(TRUTHS.get(key, key))
+
+
+def truth_words(words: Iterable[str]) -> dict[str, str]:
+    """If the words are just no and yes: each by the `category_key` of its boolean."""
+    by_key = {folded(word): word for word in words if word}
+    pair = next((pair for pair in _NO_AND_YES if set(pair) == set(by_key)), ())
+    return {str(truth): by_key[key] for truth, key in enumerate(pair)}
 
 
 class Spellings:

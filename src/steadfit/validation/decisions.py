@@ -31,26 +31,39 @@ def check_decision(classes: Array, positive: Any, threshold: Any, costs: Any) ->
     if not (names := [name for name, value in given.items() if value is not None]):
         return None
     if len(classes) != 2:
-        raise InputError(f"{names[0]} applies to two classes only; the target has {len(classes)}.")
+        raise InputError(
+            f"{option(names[0])} applies to two classes only; the target has {len(classes)}."
+        )
     labels = classes.tolist()
     if positive is not None and (np.ndim(positive) or positive not in labels):
-        raise InputError(f"positive must be one of the classes {listed(labels)}; got {positive!r}.")
+        raise InputError(
+            f"{option('positive')} must be one of the classes {listed(labels)}; got {positive!r}."
+        )
     if costs is not None:
         if threshold is not None:
             raise InputError("Give a threshold or the costs that imply one, but not both.")
         if np.shape(costs) != (2,):
             raise InputError(f"costs must be (false positive, false negative); got {costs!r}.")
-        false_positive, false_negative = (check_number("costs", cost, above=0) for cost in costs)
+        false_positive, false_negative = (
+            check_number(option("costs"), cost, above=0) for cost in costs
+        )
         threshold = false_positive / (false_positive + false_negative)
-    chance = check_number("threshold", 0.5 if threshold is None else threshold, above=0, below=1)
+    chance = check_number(
+        option("threshold"), 0.5 if threshold is None else threshold, above=0, below=1
+    )
     return Decision(1 if positive is None else labels.index(positive), chance)
 
 
 def threshold_notes(labels: Array, weights: Array | None, decision: Decision | None) -> list[str]:
-    """A warning in words, if one of two classes is rare and the threshold is one half."""
+    """What a threshold other than one half does; or a warning, if a class is too rare for that."""
     classes, codes = np.unique(labels, return_inverse=True)
     shares = np.bincount(codes, weights) / (len(codes) if weights is None else weights.sum())
-    if len(classes) != 2 or shares.min() >= RARE or (decision or Decision()).threshold != 0.5:
+    if decision is not None and decision.threshold != 0.5:
+        return [
+            f"The positive class is {class_name(classes.tolist()[decision.positive])}, and it is "
+            f"predicted above a probability of {decision.threshold:.3g}."
+        ]
+    if len(classes) != 2 or shares.min() >= RARE:
         return []
     rare = classes.tolist()[shares.argmin()]
     return [

@@ -8,6 +8,7 @@ import numpy as np
 from steadfit.errors import InputError
 from steadfit.numerics.arrays import Array
 from steadfit.validation.checks import check_choice
+from steadfit.wording import column_name
 
 
 def check_signs(monotonic_cst: Any, n_columns: int, names: Array | None) -> Array | None:
@@ -34,6 +35,7 @@ def _in_column_order(by_name: Mapping[Any, Any], names: Array | None) -> Array:
             "monotonic_cst names its columns, but X has no column names. Fit on a DataFrame, or "
             "give a list with one of -1, 0 and 1 a column."
         )
-    if unknown := [name for name in by_name if name not in set(names)]:
+    if unknown := [name for name in by_name if column_name(name) not in set(names)]:
         raise InputError(f"monotonic_cst names {unknown}, which X does not have.")
+    by_name = {column_name(name): sign for name, sign in by_name.items()}
     return np.fromiter((by_name.get(name, 0) for name in names), dtype=object)

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from steadfit.errors import InputError
+from steadfit.errors import InputError, warn
 from steadfit.inspection.formula import Formula
-from steadfit.model_files.export.inputs import Inputs
+from steadfit.model_files.export.inputs import Inputs, notation_notes
 from steadfit.tables.atomic import replacing
 from steadfit.tables.sources import PathLike, as_path
 from steadfit.wording import option
@@ -63,6 +63,8 @@ def export(
         from steadfit.model_files.export.sql import select_statement
 
         content = select_statement(inputs, dialect).encode()
+        for note in notation_notes(formula):
+            warn(note)
     else:
         from steadfit.model_files.export.workbook import workbook_bytes
 

@@ -8,7 +8,15 @@ import pandas as pd
 
 from steadfit.inspection.formula import CategoryPart, Formula, NumberPart
 from steadfit.inspection.predictions import probability_name
-from steadfit.tables.words import MISSING, MISSING_AMONG_NUMBERS, TRUTHS, category_key, tidied
+from steadfit.tables.words import (
+    MISSING,
+    MISSING_AMONG_NUMBERS,
+    TRUTHS,
+    category_key,
+    tidied,
+    truth_words,
+)
+from steadfit.wording import listed
 
 MOST_EXPONENT = 300  # two such powers of e can still be multiplied
 
@@ -54,4 +62,23 @@ def loose_spellings(part: CategoryPart) -> dict[str, list[str]]:
             others = [f"{key}.0", f"{key}.00", f"0{key}", f"00{key}", *TRUTHS]
             texts = [written, *stems, *(f"{stem}." for stem in stems), *others]
             found[category] = [text for text in texts if category_key(text) == key]
+    for key, category in truth_words(part.encoding.categories).items():
+        if not alike[key]:
+            found.setdefault(category, []).extend([key, f"{key}.0", list(TRUTHS)[int(key)]])
     return found
+
+
+def notation_notes(formula: Formula) -> list[str]:
+    """On columns that the training file wrote in a way which SQL does not read."""
+    odd = [
+        part.encoding.name
+        for part in formula.parts
+        if isinstance(part, NumberPart) and not part.encoding.notation.is_plain
+    ]
+    if not odd:
+        return []
+    return [
+        f"In training, the cells of {listed(odd)} had units, thousands marks, decimal commas or "
+        "dates that do not start with the year. The SQL needs plain numbers such as 1500.5, and "
+        "dates such as 2021-04-09; convert those columns in the view named input."
+    ]

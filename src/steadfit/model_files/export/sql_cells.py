@@ -76,6 +76,9 @@ class CellReader:
         if part.encoding.is_date:
             return case([(empty, "''"), (f"{text} LIKE '____-__-__%'", text)])
         plain = f"LTRIM({text}, '0123456789+-.eE') = ''\n  AND LTRIM({text}, '+-.eE') <> ''"
+        if part.encoding.notation.has_thousands_points:  # 1.500 could be either number
+            grouped = f"{text} LIKE '%_.___' AND LENGTH(LTRIM({text}, '+-0')) BETWEEN 5 AND 7"
+            plain += f"\n  AND NOT ({grouped})"
         branches = [(plain, double(cell))]
         if part.encoding.two_valued:  # PostgreSQL turns a boolean into text, but not into a number
             truths = [(f"LOWER({text}) = '{word}'", str(value)) for word, value in TRUTHS.items()]

@@ -125,8 +125,8 @@ def _guide_typing(front: Sheet, part: NumberPart | CategoryPart, cell: str, choi
         front.sheet.add_data_validation(rule)
     elif part.encoding.is_date:
         style = "yyyy-mm-dd"
-    elif unit := part.encoding.notation.unit:  # a typed 45% would be stored as 0.45
-        prompt = f"In {unit}. Type the number alone."
+    elif unit := part.encoding.notation.unit:
+        prompt = "Type 45% or 0.45." if unit == "%" else f"In {unit}. Type the number alone."
         front.sheet.add_data_validation(
             DataValidation(prompt=prompt, showInputMessage=True, sqref=span)
         )

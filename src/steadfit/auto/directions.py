@@ -1,0 +1,66 @@
+"""Monotone effects: from the raw columns to the prepared ones, and what became of them."""
+
+from typing import Any
+
+import numpy as np
+
+from steadfit.certificates.terms import AdditiveScore
+from steadfit.errors import InputError
+from steadfit.numerics.arrays import Array
+from steadfit.preparation.encodings import NumberEncoding
+from steadfit.preparation.table import TablePreparation
+from steadfit.validation.monotonic import check_signs
+from steadfit.wording import class_name, joined, listed, option
+
+_FLAT = 1e-9  # of the largest coefficient
+
+
+def prepared_signs(monotonic_cst: Any, preparation: TablePreparation) -> Array | None:
+    """The sign that each prepared column must have, from those of the raw columns."""
+    by_name, signs = _by_name(monotonic_cst, preparation), np.zeros(len(preparation.indicators_))
+    for source, encoding in enumerate(preparation.encodings_):
+        if not (sign := by_name.get(encoding.name)):
+            continue
+        if not isinstance(encoding, NumberEncoding):
+            raise InputError(
+                f"{encoding.name!r} holds categories, so its effect cannot be made to rise or "
+                "fall. If they have an order, give the column as numbers."
+            )
+        signs[np.searchsorted(preparation.sources_, source)] = sign * encoding.varies
+    return signs if signs.any() else None
+
+
+def direction_notes(model: Any) -> list[str]:
+    """What the constraints of a fitted Auto model mean, and which of them the rows oppose."""
+    if (signs := model.model_.monotonic_cst) is None:
+        return []
+    score = AdditiveScore.of(model, "A monotone effect")
+    given = _by_name(model.monotonic_cst, model.preparation_)
+    given = {name: sign for name, sign in given.items() if sign and name in score.terms}
+    subject = "The prediction" if score.classes is None else "The chance of a higher level"
+    if score.task == "binary":
+        subject = f"The chance of {class_name(model.positive_)}"
+    rules = [
+        f"never {verb} with {listed(names)}"
+        for verb, sign in [("falls", 1), ("rises", -1)]
+        if (names := [name for name in given if given[name] == sign])
+    ]
+    notes, sizes = [f"{subject} {joined(rules)}."], np.abs(np.ravel(model.coef_))
+    held = np.where(signs, sizes, 0.0) > _FLAT * sizes.max()
+    if flat := [name for name in given if not held[score.terms[name].places].any()]:
+        doubt = f" and {option('positive')}" * (score.task == "binary")
+        notes.append(
+            f"That leaves no effect for {listed(flat)}, where the rows lean the other way. If you "
+            f"expected one, check the direction{doubt}."
+        )
+    return notes
+
+
+def _by_name(monotonic_cst: Any, preparation: TablePreparation) -> dict[str, float]:
+    names = getattr(preparation, "feature_names_in_", None)
+    raw = check_signs(monotonic_cst, preparation.n_features_in_, names)
+    if raw is None:
+        return {}
+    return dict(
+        zip([f"x{j}" for j in range(len(raw))] if names is None else names, raw, strict=True)
+    )

@@ -1,0 +1,71 @@
+"""Writing the page that suits a result."""
+
+from typing import Any, overload
+
+from steadfit.auto.adaptation import Adaptation
+from steadfit.errors import InputError
+from steadfit.evaluation.comparison import Comparison
+from steadfit.evaluation.evaluation import Evaluation, evaluate
+from steadfit.inspection.check_result import BatchCheck
+from steadfit.inspection.scenario import Scenario
+from steadfit.inspection.tolerance_result import ToleranceCertificate
+from steadfit.report.adaptation_page import adaptation_page
+from steadfit.report.check_page import check_page
+from steadfit.report.model_page import model_page
+from steadfit.report.page import Page
+from steadfit.report.stress_pages import stress_page
+from steadfit.tables.atomic import check_writable
+from steadfit.tables.sources import PathLike
+
+AnyResults = Comparison | Evaluation | Scenario | ToleranceCertificate | BatchCheck | Adaptation
+
+
+@overload
+def write_report(model: Any, results: AnyResults, path: PathLike, /) -> None: ...
+@overload
+def write_report(model: Any, results: AnyResults, /, *, path: PathLike) -> None: ...
+@overload
+def write_report(model: Any, X: Any, y: Any, path: PathLike, **options: Any) -> None: ...
+def write_report(
+    model: Any, X: Any, y: Any = None, path: PathLike | None = None, **options: Any
+) -> None:
+    """Write the report: one HTML page that needs no other file, no script and no network.
+
+    `write_report(model, X, y, path)` scores the model on new rows, and takes the options of
+    `evaluate`. `write_report(model, results, path)` takes what `evaluate`, `compare`, `scenario`,
+    `check` or `certify` with tolerances returned, or an adapted model's `adaptation_`. Use a
+    comparison to report on the training rows, as `steadfit fit` does.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import pandas as pd
+    >>> from steadfit import AutoClassifier, write_report
+    >>> table = pd.DataFrame({"dose": range(40), "ill": [0] * 17 + [1, 0] * 3 + [1] * 17})
+    >>> model = AutoClassifier().fit(table[["dose"]][:30], table["ill"][:30])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_report(model, table[10:], "ill", path := pathlib.Path(folder, "report.html"))
+    ...     "Predicting ill" in path.read_text(encoding="utf-8")
+    True
+    """
+    given = X if isinstance(X, AnyResults) else None
+    if given is not None:
+        if options or (y is not None and path is not None):
+            raise InputError(
+                "With results, only a path is taken: write_report(model, results, path)."
+            )
+        path = y if path is None else path
+    if path is None:
+        raise InputError("The report needs a path: write_report(model, X, y, 'report.html').")
+    check_writable(path)
+    _page(model, evaluate(model, X, y, **options) if given is None else given).write(path)
+
+
+def _page(model: Any, results: AnyResults) -> Page:
+    if isinstance(results, Scenario | ToleranceCertificate):
+        return stress_page(results, source="", notes=results.notes)
+    if isinstance(results, BatchCheck):
+        return check_page(results, source="", notes=results.notes)
+    if isinstance(results, Adaptation):
+        return adaptation_page(results, model.training_.target_name or "the target", "", [])
+    return model_page(model, results)
