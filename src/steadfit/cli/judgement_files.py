@@ -101,11 +101,10 @@ class _JudgementFile:
             column = self.table.select({name: name})
             try:
                 frame = FrameReader(ReadOptions(), {name: "numbers"}).read(column)
-            except TableError as fault:
-                raise TableError(
-                    f"Column {name!r} is taken as the weights, but not all its cells are plain "
-                    "numbers. Mend them, or remove the column."
-                ) from fault
+            except TableError:  # its advice on reading options would not apply to this file
+                odd = [not is_number(cell or "") for cell in self.cells(name)]
+                self.refuse(odd, f", column {name!r}: a weight must be a plain number.")
+                raise
             weights = frame[name].to_numpy(dtype=float)
             self.refuse(~(weights >= 0), f", column {name!r}: a weight must be 0 or more.")
             return np.asarray(weights)

@@ -22,7 +22,7 @@ from steadfit.wording import class_name, listed, option, quoted
 
 FALSE_ALARMS = 0.05
 # The parts of that allowance: for columns that move, for those stuck at a value, for the score.
-_MOVED, _STUCK, _SCORE = 0.6, 0.3, 0.1
+_MOVED, _STUCK, _SCORE = 0.35, 0.55, 0.1
 _FAR_OUT = 20  # in widths of the training range
 _UNLIKELY = 0.05  # a sign that is likelier than this by chance gets no mention
 
