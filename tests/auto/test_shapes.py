@@ -208,3 +208,15 @@ def test_awkward_columns_give_a_proved_model(task, change):
     assert model.model_.converged_
     assert np.isfinite(score(model, X)).all()
     assert np.isfinite(effects(model)[["effect", "low", "high"]].to_numpy()).all()
+
+
+def test_a_few_wild_targets_do_not_hide_a_curve():
+    found = []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(80, 3))
+        y = np.cos(2 * X[:, 0]) + 0.1 * rng.normal(size=80)
+        y[:2] += [12, -12]
+        notes = AutoRegressor(shape="curves").fit(X, y).notes_
+        found.append(not any("do not support curves" in note for note in notes))
+    assert all(found)

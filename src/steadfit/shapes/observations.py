@@ -7,7 +7,7 @@ import numpy as np
 
 from steadfit.constraints.likeness import Likeness
 from steadfit.numerics.arrays import Array
-from steadfit.shapes.sites import ClassSites, Sites
+from steadfit.shapes.sites import ClassSites, HeavyTailedSites, Sites
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,5 +41,5 @@ class Observations:
 
     def sites(self) -> Sites:
         if self.measured:
-            return Sites(self.target.T, self.weights)
+            return HeavyTailedSites(self.target.T, self.weights)
         return ClassSites(self.target, self.weights, ordered=self.task != "multiclass")

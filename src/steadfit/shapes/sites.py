@@ -15,10 +15,11 @@ _SHARES = np.array([0.2522015781, 0.5852250592, 0.1625733627])[:, None, None]
 _VARIANCES = np.array([0.9079308374, 0.5777872761, 0.3640377295])[:, None, None] ** -2.0
 _FAR = 1e4  # stands for an open end
 _LEAST_PRECISION = 1e-6
+_FREEDOM = 8.0
 
 
 class Sites:
-    """Observations of a measured target, which need no approximation. Arrays are (scores, rows)."""
+    """Observations with Gaussian noise, which need no approximation. Arrays are (scores, rows)."""
 
     def __init__(self, observed: Array, weights: Array) -> None:
         self.observed, self.weights = np.atleast_2d(observed), weights
@@ -31,6 +32,19 @@ class Sites:
     def update(self, marginals: list[Marginal]) -> float:
         """Refit the sites; return how far they moved the scores, in standard deviations."""
         return 0.0
+
+
+class HeavyTailedSites(Sites):
+    """Measurements with Student's t noise, so that a few wild ones cannot decide the prior."""
+
+    def update(self, marginals: list[Marginal]) -> float:
+        held = np.array([each.precisions for each in marginals])
+        misses = np.array([each.dual for each in marginals]) / held
+        doubts = np.maximum(held - np.array([each.diagonal for each in marginals]), 0.0) / held**2
+        # The expected squared miss, over the noise variance, gives each row its precision.
+        squares = (misses**2 + doubts) * held / self.precisions
+        before, self._precisions = self._precisions, (_FREEDOM + 1) / (_FREEDOM + squares)
+        return float(np.abs(self._precisions - before).mean())
 
 
 class ClassSites(Sites):
