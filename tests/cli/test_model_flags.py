@@ -100,3 +100,20 @@ def test_a_file_that_passes_through_python_keeps_its_id_column(trained, run):
     assert run("predict again clinic.csv").out == run("predict m clinic.csv").out
     save(model.fit(trained[["dose"]], trained["outcome"]), "refitted")
     assert run("predict refitted clinic.csv").out.startswith("prediction,")
+
+
+def test_weights_are_accounted_for(clinic, run):
+    clinic.assign(w=np.resize([0, 1, 3], 60)).to_csv("clinic.csv", index=False)
+    said = run(FIT, "--weight", "w").err
+    assert "Left out 20 rows whose weight is 0." in said
+    assert "to 40 rows" in said
+    assert load("m").n_rows_ == 40
+    assert "had weights" in run("evaluate m clinic.csv --json").out
+    assert "had weights" not in run("evaluate m clinic.csv --weight w --json").out
+    assert "had weights" in run("adapt m clinic.csv -o new").err
+
+
+def test_a_level_with_no_rows_and_an_empty_privileged_column_are_named(clinic, run):
+    clinic.assign(later=np.nan).to_csv("clinic.csv", index=False)
+    assert "No row has the level 'fair'" in run(FIT, "--levels", "ill,fair,well").err
+    assert "--privileged: every cell" in run(FIT, "--privileged", "later", status=2).err

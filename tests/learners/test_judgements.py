@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from steadfit import ITML, InputError, PairMetric, SteadfitWarning, TripletMetric
+from steadfit import ITML, AutoClassifier, InputError, PairMetric, SteadfitWarning, TripletMetric
 from steadfit.validation.judgements import Judgements
 from tests.metric import oracles
 
@@ -154,3 +154,16 @@ def test_each_learner_says_which_kinds_it_needs():
         ITML(judgements=TRIPLETS).fit(FRAME)
     with pytest.raises(InputError, match="already has judgements="):
         TripletMetric(judgements=JUDGED).fit_triplets(X, TRIPLETS)
+
+
+def test_ids_that_could_pass_for_positions_are_warned_of():
+    frame = pd.DataFrame(X, index=np.arange(len(X))[::-1])
+    learner = TripletMetric(judgements=Judgements(triplets=TRIPLETS)).fit(frame)
+    with pytest.warns(SteadfitWarning, match="read as row positions"):
+        learner.score_triplets(frame, TRIPLETS)
+
+
+def test_a_clone_that_can_use_no_judgement_says_so():
+    model = clone(AutoClassifier(judgements=Judgements(triplets=TRIPLETS)))
+    with pytest.warns(SteadfitWarning, match="None of the judgements"):
+        model.fit(FRAME, X[:, 0] > 0)

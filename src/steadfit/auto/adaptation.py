@@ -85,6 +85,11 @@ def adapt(model: Any, X: Any, y: ArrayLike) -> Any:
         )
     for finding in score.view.first.findings(X):
         warn(finding)
+    if score.view.had_weights:
+        warn(
+            "The training rows had weights, and these rows count alike. Any difference that the "
+            "weights made is taken for one between the sites."
+        )
     typed = score.read(X)
     features, scores = score.features(typed), score.scores(typed)
     rows = _NewRows(score, _checked_target(score, target_in(X, y), len(features)), scores)

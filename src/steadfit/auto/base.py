@@ -143,6 +143,8 @@ class AutoModel(PreparedModel, ABC):
             return None
         ids = check_row_ids(X, row_ids, len(X))
         warn_of_absent_ids(check_judgements(self.judgements), ids)
+        if len(self.judgements) and not len(self.judgements.among(ids)):
+            warn("None of the judgements is among these rows. Check that their ids are the rows'.")
         return ids
 
     def _signs(self, preparation: TablePreparation, response: Response) -> Array | None:

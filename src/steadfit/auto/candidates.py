@@ -30,6 +30,7 @@ _JUDGED_NAMES = "Judgements", "Judgements, sharpened"
 _LEARNER_ROWS, _LEARNER_COLUMNS, _LEARNER_COMPONENTS = 300, 100, 50
 _LEARNER_TOL = 0.05  # a rough metric predicts as well as a polished one
 _FLOOR = 0.1  # what the least favoured direction keeps, beside an average of 1
+_CLEAR_SHARE = 1.5  # times an even one
 _FEWEST_PRIVILEGED = 3
 _UNEXPLAINED = 0.9  # the most of the privileged columns' variance, for them to shape a prior
 
@@ -109,9 +110,11 @@ def side_information_notes(candidates: Sequence[Candidate]) -> list[str]:
         "judgements": _JUDGED_NAMES,
     }.items():
         if weights := [each.weight for each in candidates if each.name in names]:
+            earned, even = sum(weights), len(weights) / len(candidates)
+            doubt = " Noise would earn about as much." * (earned < _CLEAR_SHARE * even)
             notes.append(
-                f"The {source} earned {sum(weights):.0%} of the metric on held-out rows; an even "
-                f"share would be {len(weights) / len(candidates):.0%}."
+                f"The {source} earned {earned:.0%} of the metric on held-out rows; an even share "
+                f"would be {even:.0%}.{doubt}"
             )
     return notes
 

@@ -152,7 +152,7 @@ class TableModel(BaseEstimator):
         self.target_name_ = getattr(y, "name", None)
         self.group_name_ = getattr(groups, "name", None)
         self.privileged_names_ = list(getattr(privileged, "columns", []))
-        self.n_rows_ = len(X)
+        self.n_rows_ = int(np.count_nonzero(extras.get("sample_weight", np.ones(len(X)))))
         self.notes_ = [*self.estimator_.notes_, *unused]
         return self
 

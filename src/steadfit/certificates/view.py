@@ -43,6 +43,11 @@ class ModelView:
         return self.steps[0] if self.steps else self.final
 
     @property
+    def had_weights(self) -> bool:
+        profile = getattr(self.prepared, "profile_", None)
+        return profile is not None and bool(profile.effective_rows < profile.n_rows)
+
+    @property
     def path(self) -> Any:
         return getattr(self.prepared or self.final, "path_", None)
 

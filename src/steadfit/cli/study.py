@@ -42,7 +42,8 @@ def workers(flags: MethodFlags) -> AbstractContextManager[None]:
 
 
 def fitted(problem: Problem, flags: MethodFlags, **settings: Any) -> TableModel:
-    rows = counted(len(problem.target), "row")
+    used = problem.target if problem.weights is None else problem.target[problem.weights > 0]
+    rows = counted(len(used), "row")
     with progress(f"Fitting {METHODS[flags.method].title} to {rows}"):
         return fit_method(
             problem,

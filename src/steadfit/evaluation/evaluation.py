@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from steadfit.certificates.view import ModelView
 from steadfit.errors import InputError
 from steadfit.evaluation import frames, text
 from steadfit.evaluation.assessment import Assessment
@@ -227,6 +228,8 @@ def evaluate(
     cut = _threshold_in_use(predictions, facts)
     own = Assessment(predictions, facts.task, problem.levels, codes, facts.positive, cut)
     assessment, notes = _decided(own, positive, threshold, costs)
+    if problem.weights is None and ModelView.of(model).had_weights:
+        notes.append("The training rows had weights, but these figures count every row alike.")
     constants = {"guess": scored_guess(facts.guess, assessment)} if facts.guess else {}
     constants["constant"] = best_constant(assessment)
     findings = [

@@ -75,7 +75,7 @@ class BatchChecker:
         self._positive = getattr(view.prepared, "positive_", None)
         self._before = view.steps[: view.steps.index(preparation)]
         self._dates = {each.name: holds_dates(each) for each in preparation.encodings_}
-        self._findings = Findings(preparation)
+        self._findings, self._had_weights = Findings(preparation), view.had_weights
         self._tally = BatchTally(
             self._profile, preparation.encodings_, additive_score(view.prepared)
         )
@@ -98,7 +98,7 @@ class BatchChecker:
         notes = self._findings.notes(new_categories=False, shifts=False)
         if move is None:
             notes.append("This model's score is no sum over columns, so they have no score effect.")
-        if profile.effective_rows < profile.n_rows:
+        if self._had_weights:
             notes.append("The training rows had weights, and the batch is compared with that mix.")
         level = self._level * _MOVED / len(columns)
         return BatchCheck(
@@ -184,7 +184,7 @@ def _score_names(score: AdditiveScore, positive: Any) -> list[str]:
     labels = score.classes.tolist()
     if score.task == "multiclass":
         return [f"score of {class_name(label)}" for label in labels]
-    return [f"log-odds of {'a higher level' if score.task == 'ordinal' else class_name(positive)}"]
+    return ["score" if score.task == "ordinal" else f"log-odds of {class_name(positive)}"]
 
 
 def _novelty(tally: ColumnTally) -> str:

@@ -104,14 +104,14 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         pairs found while at least `min_rate` of the dissimilar ones are rejected; or "max_tnr",
         the other way round.
         """
-        rows = check_new_rows(self, X)
+        rows = self._numbered_rows(X)
         pairs = checked_pairs(similar, dissimilar, len(rows))
         self._calibrate(rows, pairs, strategy=strategy, min_rate=min_rate, beta=beta)
         return self
 
     def score_pairs(self, X: ArrayLike, similar: ArrayLike, dissimilar: ArrayLike) -> float:
         """Return the chance that a similar pair is closer than a dissimilar one: the ROC AUC."""
-        rows = check_new_rows(self, X)
+        rows = self._numbered_rows(X)
         pairs = checked_pairs(similar, dissimilar, len(rows))
         ranks = rankdata(squared_distances(rows, self.metric_, pairs.stacked()))
         n_similar, n_dissimilar = len(pairs.similar), len(pairs.dissimilar)
@@ -119,7 +119,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     def score_triplets(self, X: ArrayLike, triplets: ArrayLike) -> float:
         """Return the share of (anchor, near, far) triplets that are met; a tie counts as half."""
-        rows = check_new_rows(self, X)
+        rows = self._numbered_rows(X)
         checked = check_indices(triplets, 3, len(rows), "triplets")
         near, far = (squared_distances(rows, self.metric_, checked[:, [0, end]]) for end in (1, 2))
         return float(np.mean(np.sign(far - near) + 1) / 2)
@@ -137,6 +137,17 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     def _n_features_out(self) -> int:
         leading = self._leading_components
         return self.metric_.n_columns if leading is None else len(leading)
+
+    def _numbered_rows(self, X: ArrayLike) -> Array:
+        index = np.asarray(X.index if hasattr(X, "iloc") and hasattr(X, "index") else [])
+        has_other_ids = index.dtype.kind in "iu" and (index != np.arange(len(index))).any()
+        if has_other_ids and getattr(self, "judgements", None) is not None:
+            warn(
+                "These pairs or triplets are read as row positions, not as X's index. For "
+                "judgements, pass those of judgements.by_position(X.index), with "
+                "X.reset_index(drop=True)."
+            )
+        return np.asarray(check_new_rows(self, X))
 
     def _calibrate(self, X: Array, pairs: Pairs, **options: Any) -> None:
         distances = np.sqrt(squared_distances(X, self.metric_, pairs.stacked()))

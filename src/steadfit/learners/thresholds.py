@@ -21,6 +21,8 @@ def best_threshold(
     check_choice("strategy", strategy, ("accuracy", "f_beta", *_RATE_STRATEGIES))
     check_number("beta", beta, above=0)
     if strategy in _RATE_STRATEGIES:
+        if min_rate is None:
+            raise InputError(f"The strategy {strategy!r} needs min_rate, such as 0.9.")
         min_rate = check_number("min_rate", min_rate, at_least=0, at_most=1)
     elif min_rate is not None:
         raise InputError("min_rate applies only to the strategies 'max_tpr' and 'max_tnr'.")

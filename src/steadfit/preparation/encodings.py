@@ -9,7 +9,7 @@ import pandas as pd
 from steadfit.errors import InputError
 from steadfit.geometry.columns import column_moments
 from steadfit.numerics.arrays import Array
-from steadfit.tables.cells import Quantities, category_names, read_quantities
+from steadfit.tables.cells import Quantities, category_names, read_quantities, same_times
 from steadfit.tables.columns import Kind
 from steadfit.tables.notation import Notation
 from steadfit.tables.words import MISSING, Spellings, category_key, truth_words
@@ -206,8 +206,12 @@ class CategoryEncoding:
             for name in names
         ]
         new = [name for name, own in zip(names, known, strict=True) if own is None]
-        spelled = [name if own is None else own for name, own in zip(names, known, strict=True)]
-        return np.array(spelled, dtype=object)[codes], new
+        times = same_times(new, self.kind) if new else {}
+        spelled = [
+            times.get(name, name) if own is None else own
+            for name, own in zip(names, known, strict=True)
+        ]
+        return np.array(spelled, dtype=object)[codes], [name for name in new if name not in times]
 
     def encode(self, names: Array) -> Array:
         """The outputs for what `read` gave."""

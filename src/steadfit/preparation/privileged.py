@@ -11,6 +11,7 @@ from steadfit.preparation.encodings import NumberEncoding
 from steadfit.preparation.table import TablePreparation
 from steadfit.tables.cells import as_table
 from steadfit.validation.checks import check_privileged
+from steadfit.wording import option
 
 
 def prepare_privileged(X_privileged: Any, n_rows: int, *, keep_gaps: bool = False) -> Array | None:
@@ -30,7 +31,7 @@ def prepare_privileged(X_privileged: Any, n_rows: int, *, keep_gaps: bool = Fals
         preparation = TablePreparation().fit(frame[covered])
         typed = preparation.read(frame[covered])
     except InputError as error:
-        raise InputError(f"X_privileged: {error}") from error
+        raise InputError(f"{option('X_privileged')}: {error}") from error
     known = preparation.encode(typed)
     for source, encoding in enumerate(preparation.encodings_):
         if keep_gaps and isinstance(encoding, NumberEncoding) and encoding.varies:

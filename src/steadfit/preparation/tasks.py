@@ -87,6 +87,11 @@ def make_problem(
     features = frame.drop(columns=taken)
     notes += coded_targets(frame[target])
     notes += copies_of_target(features, labels, is_amount=chosen == "regression")
+    if absent := [level for level in order or [] if not labels.isin([level]).any()]:
+        notes.append(f"No row has the level {listed(absent)}, so it is never predicted.")
+    weights = None if weight is None else checked_weights(frame[weight])
+    if weights is not None and (n_weightless := int((weights == 0).sum())):
+        notes.append(f"Left out {counted(n_weightless, 'row')} whose weight is 0.")
     return Problem(
         features=features,
         target=labels,
@@ -95,7 +100,7 @@ def make_problem(
         privileged=frame[list(privileged)] if len(privileged) else None,
         groups=None if group is None else checked_groups(frame[group]),
         notes=(_statement(labels, chosen, order, reason), *notes),
-        weights=None if weight is None else checked_weights(frame[weight]),
+        weights=weights,
         row_ids=None if row_ids is None else row_ids[has_target].astype(object),
     )
 

@@ -9,6 +9,7 @@ import pandas as pd
 from steadfit.preparation.tasks import MOST_INFERRED_LEVELS, Problem, check_roles, make_problem
 from steadfit.tables.column_cells import ColumnCells
 from steadfit.tables.columns import Kind, kind_of
+from steadfit.tables.dates import date_fields
 from steadfit.tables.frames import FrameReader, as_written, attach_notations
 from steadfit.tables.names import find_column, find_columns
 from steadfit.tables.numbers import is_number
@@ -60,6 +61,8 @@ def read_training(
             kinds[roles.weight] = "numbers"
         if levels and not all(map(is_number, levels)):
             kinds.setdefault(roles.target, "words")  # such as 0, 1, 2 and 3+
+        if _names_months(kept, roles.target):
+            kinds.setdefault(roles.target, "words")
         reader = FrameReader(options, kinds)
         frame = reader.read(kept)
         target_notes = _check_target(kept, frame[roles.target], options)
@@ -112,6 +115,12 @@ def _resolved(roles: Roles, names: list[str]) -> Roles:
     check_roles(names, used | {"ignored": resolved.ignore})
     check_roles(names, used | {"the id": [resolved.id_column] if resolved.id_column else []})
     return resolved
+
+
+def _names_months(table: RawTable, target: str) -> bool:
+    """Then they are classes, since a date cannot be a target."""
+    cells = table.columns[table.names.index(target)][:50].drop_null().to_pylist()
+    return any(len(date_fields(cell)) == 2 for cell in cells if isinstance(cell, str))
 
 
 def _check_target(table: RawTable, target: pd.Series, options: ReadOptions) -> list[str]:

@@ -1,6 +1,6 @@
 """A frame or an array as named NumPy columns, whose text is read as a file's would be."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from steadfit.errors import InputError, TableError
 from steadfit.numerics.arrays import Array
 from steadfit.tables.column_cells import ColumnCells
 from steadfit.tables.columns import ColumnReader
-from steadfit.tables.dates import as_days
+from steadfit.tables.dates import as_days, time_key
 from steadfit.tables.grid import trimmed
 from steadfit.tables.names import require_column
 from steadfit.tables.notation import Notation
@@ -22,7 +22,7 @@ from steadfit.tables.numbers import is_plain_number
 from steadfit.tables.options import ReadOptions
 from steadfit.tables.parsing import cell_text
 from steadfit.tables.quantities import FileMarks, without_missing
-from steadfit.tables.words import label_text
+from steadfit.tables.words import Spellings, label_text
 from steadfit.validation.checks import as_input_error
 from steadfit.wording import column_name
 
@@ -89,6 +89,16 @@ def category_names(values: Array) -> tuple[Array, list[str]]:
     """Each cell's position in a list of names; a missing cell has the last, which is ''."""
     codes, distinct = _factorized(values)
     return codes, [*(label_text(value).strip() for value in distinct), ""]
+
+
+def same_times(names: Iterable[str], categories: Iterable[str]) -> dict[str, str]:
+    """For names that are dates or numbers of days, the one category that spells the same time."""
+    known = Spellings([word for word in categories if time_key(word)], _time_or_days)
+    return {name: own for name in names if known and (own := known.find(name)) is not None}
+
+
+def _time_or_days(text: str) -> Hashable:
+    return ("days", round(float(text), 9)) if is_plain_number(text) else time_key(text)
 
 
 def find_quantities(

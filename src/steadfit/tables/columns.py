@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from steadfit.errors import TableError
 from steadfit.numerics.arrays import Array
 from steadfit.tables.column_cells import ColumnCells
-from steadfit.tables.dates import is_season
+from steadfit.tables.dates import is_season, lacks_years
 from steadfit.tables.grid import as_mask
 from steadfit.tables.notation import Notation
 from steadfit.tables.numbers import is_plain_number
@@ -121,6 +121,12 @@ class ColumnReader:
             return ["numbers", "dates"]
         if not pc.any(pc.match_substring_regex(cells.present, "[0-9０-９]")).as_py():
             return ["truth"]
+        if any(text[:1].isalpha() for text in start.to_pylist()) and lacks_years(cells.distinct):
+            self.notes.append(
+                f"Kept {self.name!r} as text, since {start[0].as_py()!r} may name no year. If "
+                "these are dates, write their years in full."
+            )
+            return []
         return ["numbers"] if all(map(is_season, start.to_pylist())) else ["numbers", "dates"]
 
     def _parse(self, kind: str) -> Parsed:

@@ -42,6 +42,8 @@ _SHAPES = [
         r"(?P<m>\d\d?)[-/](?P<Y>(?:19|20)\d\d)",
     )
 ]
+_MONTH_AND_NUMBER = re.compile(rf"{_MONTH}(?P<mark>[-/ ]?)(?P<number>\d\d?)", re.IGNORECASE)
+_DURATION = re.compile(r"(\d{1,5} days?,? )?\d\d?:[0-5]\d:[0-5]\d(\.\d+)?", re.ASCII)
 _DAYS_IN_400_YEARS = np.timedelta64(146_097, "D")
 
 
@@ -60,6 +62,30 @@ def is_season(text: str) -> bool:
     """Such as 2011-12, which beside 2012-13 is no month."""
     years = re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", text)
     return years is not None and (int(years[1]) + 1) % 100 == int(years[2])
+
+
+def lacks_years(texts: Sequence[str]) -> bool:
+    """Whether cells such as Jan-24 are better taken for days of a month, or for codes."""
+    found = [match for text in texts if (match := _MONTH_AND_NUMBER.fullmatch(text))]
+    numbers = {int(match["number"]) for match in found}
+    if not found or not numbers <= set(range(1, 32)):
+        return False
+    is_one_month = len({match["b"].lower() for match in found}) == 1 < len(numbers)
+    fills_months = min(numbers) <= 5 and max(numbers) >= 27
+    is_loose = any(match["mark"] == " " or len(match["number"]) == 1 for match in found)
+    has_codes = len(found) < sum(bool(re.fullmatch(r"[A-Za-z]+\d+", text)) for text in texts)
+    return is_one_month or fills_months or is_loose or has_codes
+
+
+def time_key(text: str) -> tuple[str, float] | None:
+    """What all spellings of one date, or of one duration, have in common."""
+    if date_fields(text):
+        readings = np.concatenate(list(parse_dates([text], year_first=False).values()))
+        days = set(as_days(readings[~np.isnat(readings)]).tolist())
+        return ("date", days.pop()) if len(days) == 1 else None
+    if _DURATION.fullmatch(text):
+        return "days", round(pd.Timedelta(text.replace(",", "")) / pd.Timedelta(days=1), 9)
+    return None
 
 
 def parse_dates(texts: Sequence[str], *, year_first: bool) -> dict[str, Array]:

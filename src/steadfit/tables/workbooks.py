@@ -29,6 +29,8 @@ def workbook_rows(
         limits.check_shape(sheet.height, sheet.width, sheet.height * sheet.width)
         values = sheet.to_python(skip_empty_area=False)
         uncalculated = package.uncalculated(sheet.name) if package else {}
+        if package:
+            package.restore_early_dates(sheet.name, values)
     except InputError:
         raise
     except Exception as error:  # zip, zlib and the XML parsers each have their own

@@ -1,8 +1,9 @@
-"""What calamine does not tell about an xlsx file: a sheet's size, and formulas with no result."""
+"""What calamine does not tell about an xlsx file: its size, early dates, and unworked formulas."""
 
 import posixpath
 import re
-from typing import BinaryIO
+from datetime import datetime, time, timedelta
+from typing import Any, BinaryIO
 from xml.etree.ElementTree import fromstring
 from zipfile import ZipFile
 
@@ -11,6 +12,9 @@ from steadfit.tables import limits
 
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
 _FILLED = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)><(?!/)')
+_NEGATIVE = re.compile(
+    rb'\br="([A-Z]+)(\d+)"[^>]*>(?:<(?:\w+:)?f\b[^<]*</[\w:]+>)?<(?:\w+:)?v>(-[^<]+)'
+)
 _FORMULA = re.compile(
     rb"<(?:\w+:)?c( [^>]*)><(?:\w+:)?f\b[^>]*?(?:/>|>[^<]*</[\w:]+>)(?:<(?:\w+:)?v>([^<]*))?"
 )
@@ -23,7 +27,7 @@ class Package:
         self._archive = ZipFile(file)
         limits.check_bytes(sum(member.file_size for member in self._archive.infolist()))
         self._sheets: dict[str, str] = {}
-        self._is_stale = False
+        self._is_stale, self._epoch = False, datetime(1899, 12, 30)
         names = self._archive.namelist()
         if "content.xml" in names:
             return
@@ -42,6 +46,8 @@ class Package:
             self._sheets[sheet.attrib["name"]] = parts[link][0]
         settings = book.iterfind("{*}calcPr")
         self._is_stale = any(each.get("fullCalcOnLoad") in ("1", "true") for each in settings)
+        if any(each.get("date1904") in ("1", "true") for each in book.iterfind("{*}workbookPr")):
+            self._epoch = datetime(1904, 1, 1)
 
     def check_size(self, sheet: str) -> None:
         """Calamine holds every cell up to the furthest one, and aborts if memory runs out."""
@@ -76,6 +82,15 @@ class Package:
                 if are_placeholders or not value:
                     found[row - 1, _column_number(letters) - 1] = f"{letters.decode()}{row}"
         return found
+
+    def restore_early_dates(self, sheet: str, values: list[list[Any]]) -> None:
+        """Of a date before the workbook's first day, calamine keeps only the time."""
+        if not any(type(cell) is time for row in values for cell in row):
+            return
+        for letters, number, days in _NEGATIVE.findall(self._xml(sheet)):
+            row, column = values[int(number) - 1], _column_number(letters) - 1
+            if type(row[column]) is time:
+                row[column] = self._epoch + timedelta(seconds=round(float(days) * 86_400, 3))
 
     def _xml(self, sheet: str) -> bytes:
         return self._archive.read(self._sheets[sheet]) if sheet in self._sheets else b""
