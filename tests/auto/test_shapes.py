@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from steadfit import AutoClassifier, AutoRegressor, InputError, certify, effects, load, save
-from steadfit.shapes import prior
+from steadfit.shapes import observations, prior, sites
 from tests.auto.tables import ONE_SCORE, SHAPES, TASKS, cohort, loss, model_for, score
 
 pytestmark = pytest.mark.filterwarnings("ignore::steadfit.SteadfitWarning")
@@ -210,13 +210,16 @@ def test_awkward_columns_give_a_proved_model(task, change):
     assert np.isfinite(effects(model)[["effect", "low", "high"]].to_numpy()).all()
 
 
-def test_a_few_wild_targets_do_not_hide_a_curve():
-    found = []
+def test_a_few_wild_targets_do_not_mislead_a_flexible_model(monkeypatch):
+    errors = []
     for seed in range(6):
         rng = np.random.default_rng(seed)
-        X = rng.normal(size=(80, 3))
+        X, new = rng.normal(size=(2, 80, 3))
         y = np.cos(2 * X[:, 0]) + 0.1 * rng.normal(size=80)
         y[:2] += [12, -12]
-        notes = AutoRegressor(shape="curves").fit(X, y).notes_
-        found.append(not any("do not support curves" in note for note in notes))
-    assert all(found)
+        for kind in (sites.HeavyTailedSites, sites.Sites):
+            monkeypatch.setattr(observations, "HeavyTailedSites", kind)
+            predicted = AutoRegressor(shape="flexible").fit(X, y).predict(new)
+            errors.append(np.mean((predicted - np.cos(2 * new[:, 0])) ** 2))
+    heavy, normal = np.mean(errors[::2]), np.mean(errors[1::2])
+    assert heavy < 0.8 * normal

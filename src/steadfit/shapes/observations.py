@@ -39,7 +39,8 @@ class Observations:
         groups = None if self.groups is None else self.groups[at]
         return type(self)(self.rows[at], self.target[at], self.task, self.weights[at], groups)
 
-    def sites(self) -> Sites:
+    def sites(self, *, kernel: bool) -> Sites:
+        """A kernel can chase a wild target. Without one, a large miss is often an interaction."""
         if self.measured:
-            return HeavyTailedSites(self.target.T, self.weights)
+            return (HeavyTailedSites if kernel else Sites)(self.target.T, self.weights)
         return ClassSites(self.target, self.weights, ordered=self.task != "multiclass")

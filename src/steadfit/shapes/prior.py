@@ -41,13 +41,19 @@ def learn_prior(
 
     has_kernel = len(layout.kernel_columns) > 0
     part = data.sample(square, seed) if has_kernel else affordable(width, 2)
-    terms, sites = _terms(layout, inputs, part, len(hyperprior.medians)), part.sites()
+    terms, sites = (
+        _terms(layout, inputs, part, len(hyperprior.medians)),
+        part.sites(kernel=has_kernel),
+    )
     logs, kernel_map = tune(terms, sites, hyperprior), None
     if has_kernel:
         kernel_map = _kernel_map(layout, inputs, data, sites, logs, seed)
         more = affordable(width + kernel_map.n_features, 4)
         if len(more.rows) > 1.5 * len(part.rows):  # with its scales fixed, more rows can weigh it
-            terms, sites = _terms(layout, inputs, more, len(logs), kernel_map), more.sites()
+            terms, sites = (
+                _terms(layout, inputs, more, len(logs), kernel_map),
+                more.sites(kernel=True),
+            )
             logs = tune(terms, sites, hyperprior)
 
     evidence, simpler = log_evidence(terms, sites, logs), logs.copy()
@@ -56,6 +62,8 @@ def learn_prior(
         kernel_map, evidence = None, without
     simpler[layout.groups[layout.is_wave]] = _ABSENT
     has_waves = kernel_map is not None or log_evidence(terms, sites, simpler) < evidence
+    if layout.noise_group is not None:  # the final least squares meets the wild rows in full
+        logs[layout.noise_group] += np.log(max(sites.overdispersion, 1.0))
     return assembled(layout, inputs, np.exp(logs), kernel_map, has_waves=has_waves)
 
 

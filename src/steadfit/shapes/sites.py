@@ -24,6 +24,7 @@ class Sites:
     def __init__(self, observed: Array, weights: Array) -> None:
         self.observed, self.weights = np.atleast_2d(observed), weights
         self._precisions = np.ones(self.observed.shape)
+        self.overdispersion = 1.0  # the mean squared miss, over the noise variance
 
     @property
     def precisions(self) -> Array:
@@ -43,6 +44,7 @@ class HeavyTailedSites(Sites):
         doubts = np.maximum(held - np.array([each.diagonal for each in marginals]), 0.0) / held**2
         # The expected squared miss, over the noise variance, gives each row its precision.
         squares = (misses**2 + doubts) * held / self.precisions
+        self.overdispersion = float(np.average(squares.mean(axis=0), weights=self.weights))
         before, self._precisions = self._precisions, (_FREEDOM + 1) / (_FREEDOM + squares)
         return float(np.abs(self._precisions - before).mean())
 
