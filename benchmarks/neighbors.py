@@ -14,7 +14,7 @@ from benchmarks.baselines import PREPARED, prepared_ridge, stratified_folds
 from benchmarks.harness import Study, main
 from benchmarks.intervals import complete_means
 from benchmarks.neighbors_rivals import RIVALS
-from benchmarks.pages import markdown_table, means_table
+from benchmarks.pages import DOCS, markdown_table, means_table
 from benchmarks.tables import generator, load_arrays, load_frame, random_split
 
 BUNDLED = ["iris", "wine", "breast_cancer", "digits"]
@@ -93,7 +93,17 @@ def applies(table: str, method: str) -> bool:
     return method != MMC or table in MMC_TABLES
 
 
-STUDY = Study("neighbors", TABLES, METHODS, 20, measure, render, applies, details=details)
+STUDY = Study(
+    "neighbors",
+    TABLES,
+    METHODS,
+    20,
+    measure,
+    render,
+    applies,
+    details=details,
+    page=DOCS / "metrics.md",
+)
 
 if __name__ == "__main__":
     main(STUDY)

@@ -10,7 +10,7 @@ from benchmarks import ordinal
 from benchmarks.baselines import PREPARED
 from benchmarks.harness import Study, main
 from benchmarks.intervals import changes_by_table, geometric_mean_change
-from benchmarks.pages import change_table, comparison, means_table
+from benchmarks.pages import DOCS, change_table, comparison, means_table
 from benchmarks.privileged_tables import GRADED, Sample, draw
 
 # The two readings differ only for similar pairs of different classes, so these tolerate one rank.
@@ -72,7 +72,9 @@ def details(results: pd.DataFrame) -> dict[str, str]:
     }
 
 
-STUDY = Study("ordinal_itml", GRADED, METHODS, 30, measure, render, details=details)
+STUDY = Study(
+    "ordinal_itml", GRADED, METHODS, 30, measure, render, details=details, page=DOCS / "metrics.md"
+)
 
 if __name__ == "__main__":
     main(STUDY)

@@ -8,7 +8,7 @@ import pandas as pd
 import steadfit
 from benchmarks.harness import Study, main
 from benchmarks.intervals import by_split, paired_difference
-from benchmarks.pages import means_table
+from benchmarks.pages import DOCS, means_table
 from benchmarks.tables import generator
 
 TABLES = {
@@ -88,7 +88,14 @@ def details(results: pd.DataFrame) -> dict[str, str]:
 
 
 STUDY = Study(
-    "wrong_constraints", list(TABLES), list(METHODS), 10, measure, render, details=details
+    "wrong_constraints",
+    list(TABLES),
+    list(METHODS),
+    10,
+    measure,
+    render,
+    details=details,
+    page=DOCS / "metrics.md",
 )
 
 if __name__ == "__main__":

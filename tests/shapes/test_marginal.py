@@ -9,7 +9,7 @@ from scipy.special import expit
 from steadfit.shapes import sites as sites_module
 from steadfit.shapes.marginal import Marginal, PriorCovariance, Terms
 from steadfit.shapes.sites import ClassSites, Sites, interval_moments
-from steadfit.shapes.tuning import Hyperprior, log_evidence, marginals_at, tune
+from steadfit.shapes.tuning import Hyperprior, log_evidence, marginals_at, tune, tuned_freedom
 
 N_GROUPS = 7
 FORMS = pytest.mark.parametrize(("n_features", "kernel"), [(5, False), (60, False), (5, True)])
@@ -130,3 +130,11 @@ def test_tuning_ends_at_the_most_probable_variances(n_features, kernel):
     best = minimize(lambda at: -log_posterior(at), found)
     assert log_posterior(found) > -best.fun - 0.05
     assert log_posterior(found) > log_posterior(np.zeros(N_GROUPS)) + 5
+
+
+@pytest.mark.parametrize(("doubt", "expected"), [(1e-4, 0), (1e4, N_GROUPS)])
+def test_the_rows_settle_every_variance_that_the_hyperprior_leaves_free(doubt, expected):
+    terms, _, noise, _ = problem(5, True)
+    sites, logs = Sites(terms.features.sum(axis=1) + noise, np.ones(40)), np.zeros(N_GROUPS)
+    hyperprior = Hyperprior(logs, sparse.csr_array(np.eye(N_GROUPS) * doubt))
+    assert tuned_freedom(terms, sites, hyperprior, logs) == pytest.approx(expected, abs=0.01)

@@ -166,7 +166,7 @@ class AutoModel(PreparedModel, ABC):
             fit = ridge.fit(ridge.mode_spread)
         else:
             fit, self.path_ = settle(ridge, plan.choice.trial)
-        self.posterior_ = ridge.posterior(fit, np.random.default_rng(data.seed))
+        self.posterior_ = ridge.posterior(fit, np.random.default_rng(data.seed), plan.freedom)
         del ridge  # its copy of the features makes room for the model's own
 
         labels, response = data.labels, data.response

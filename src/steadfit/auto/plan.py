@@ -19,3 +19,4 @@ class Plan:
     signs: Array | None  # that the features' coefficients must have
     choice: Choice
     notes: list[str]
+    freedom: float = 0.0  # used up in tuning the metric to a measured target

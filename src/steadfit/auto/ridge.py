@@ -76,7 +76,7 @@ class RidgePath:
     def fit(self, spread: float) -> RidgeFit:
         return next(self.fits(np.array([spread]), tol=1e-5))
 
-    def posterior(self, fit: RidgeFit, rng: np.random.Generator) -> Posterior:
+    def posterior(self, fit: RidgeFit, rng: np.random.Generator, freedom: float = 0.0) -> Posterior:
         design, n_rows = self._design, self._response.n_effective
         scores, precision = fit.scores(self._X), self._stiffness / fit.spread**2
         rows = self.loss.expand(scores, fit.extra, 0.0)
@@ -94,6 +94,7 @@ class RidgePath:
         left = np.maximum(1 - own * masses * n_rows / LOGISTIC_VARIANCE, 1e-6)  # 1 − leverage
         noise = self.loss.score_unit**2 * max(masses @ residuals**2 / (masses @ left), 1e-24)
         misses = np.sort((self.loss.score_unit * np.abs(residuals) / np.sqrt(left))[:_MOST_MISSES])
+        misses *= 1 + freedom / n_rows  # no row was left out when the metric was tuned
         factor = noise / LOGISTIC_VARIANCE
         explained = self.loss.score_unit**2 * float(design.weights @ scores[:, 0] ** 2)
         return Posterior(

@@ -41,7 +41,9 @@ def plan_shaped(data: FitData, tamed: TablePreparation, tamed_rows: Array, *, ke
     choice = (
         Choice(ridge_metric(prior)) if data.groups is None else _by_groups(data, prior, features)
     )
-    return Plan(plain, rows, inputs, prior.basis, features, prior.signs, choice, notes)
+    return Plan(
+        plain, rows, inputs, prior.basis, features, prior.signs, choice, notes, prior.freedom
+    )
 
 
 def ridge_metric(prior: LearnedPrior) -> Mahalanobis:

@@ -22,6 +22,7 @@ class LearnedPrior:
     bends: Array  # which features are neither a line nor part of a monotone curve
     has_waves: bool
     noise: float | None  # of a measured target, as a variance
+    freedom: float = 0.0  # the effective number of variances that were tuned to it
 
 
 def assembled(

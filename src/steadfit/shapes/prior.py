@@ -13,7 +13,7 @@ from steadfit.shapes.layout import Inputs, Layout
 from steadfit.shapes.marginal import Terms
 from steadfit.shapes.observations import Observations
 from steadfit.shapes.sites import Sites
-from steadfit.shapes.tuning import log_evidence, tune
+from steadfit.shapes.tuning import log_evidence, tune, tuned_freedom
 
 # Tuning samples a large table, so that one step costs about this many multiplications.
 _STEP_COST = 1.2e9
@@ -62,9 +62,13 @@ def learn_prior(
         kernel_map, evidence = None, without
     simpler[layout.groups[layout.is_wave]] = _ABSENT
     has_waves = kernel_map is not None or log_evidence(terms, sites, simpler) < evidence
-    if layout.noise_group is not None:  # the final least squares meets the wild rows in full
+    freedom = 0.0
+    if layout.noise_group is not None:
+        freedom = tuned_freedom(terms, sites, hyperprior, logs)
+        # The final least squares meets the wild rows in full.
         logs[layout.noise_group] += np.log(max(sites.overdispersion, 1.0))
-    return assembled(layout, inputs, np.exp(logs), kernel_map, has_waves=has_waves)
+    prior = assembled(layout, inputs, np.exp(logs), kernel_map, has_waves=has_waves)
+    return replace(prior, freedom=freedom)
 
 
 def _terms(

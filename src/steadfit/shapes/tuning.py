@@ -1,5 +1,6 @@
 """The most probable log variances of a prior, given the rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,6 +54,26 @@ def tune(terms: Terms, sites: Sites, hyperprior: Hyperprior) -> Array:
     return np.asarray(np.maximum(hyperprior.medians + loadings @ factors, _LOWEST))
 
 
+def tuned_freedom(
+    terms: Terms, sites: Sites, hyperprior: Hyperprior, log_variances: Array
+) -> float:
+    """How many of the variances the rows have settled, rather than the hyperprior."""
+    marginals = marginals_at(terms, sites, log_variances)
+    moves = [each.derivatives()[1] for each in marginals]
+    left, right = _information(marginals, moves, hyperprior.loadings)
+    smaller = left.T @ right if left.shape[1] <= len(left) else right @ left.T
+    return float(np.trace(np.linalg.solve(smaller + np.eye(len(smaller)), smaller)))
+
+
+def _information(
+    marginals: list[Marginal], moves: Sequence[Array], loadings: sparse.csr_array
+) -> tuple[Array, Array]:
+    """The average information in the factors, as leftᵀ·right."""
+    left = np.vstack([(loadings.T @ each.T).T for each in moves])
+    solved = [marginal.solve(each) for marginal, each in zip(marginals, moves, strict=True)]
+    return left, np.vstack([(loadings.T @ each.T).T for each in solved]) / 2
+
+
 def _newton_step(
     marginals: list[Marginal], loadings: sparse.csr_array, factors: Array, free: Array
 ) -> tuple[Array, Array]:
@@ -62,9 +83,7 @@ def _newton_step(
     gradient = loadings.T @ slope - factors
     # On the log scale a variance that the rows want smaller is stiffer by its own slope.
     diagonal = 1 + loadings.power(2).T @ np.maximum(-slope, 0.0) / 2
-    left = np.vstack([(loadings.T @ each.T).T for each in moves])
-    solved = [marginal.solve(each) for marginal, each in zip(marginals, moves, strict=True)]
-    right = np.vstack([(loadings.T @ each.T).T for each in solved]) / 2
+    left, right = _information(marginals, moves, loadings)
     if len(factors) <= len(left):
         return gradient, np.linalg.solve(left.T @ right + np.diag(diagonal), gradient)
     scaled = right / diagonal
