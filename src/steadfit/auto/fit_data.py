@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import _safe_indexing, check_consistent_length
+from sklearn.utils import check_consistent_length
 
 from steadfit.auto.candidates import TuningRows
 from steadfit.auto.responses import Response
@@ -67,8 +67,13 @@ def weighted_rows(sample_weight: ArrayLike | None, *parts: Any) -> tuple[Array |
     weights = check_sample_weight(sample_weight, parts[0].shape[0])
     kept = np.flatnonzero(weights)
     if len(kept) < len(weights):
-        parts = tuple(None if part is None else _safe_indexing(part, kept) for part in parts)
+        parts = tuple(None if part is None else _rows_at(part, kept) for part in parts)
     weights = weights[kept] / weights.max()
-    return None if np.ptp(weights) == 0 else weights * weights.sum() / (weights @ weights), list(
-        parts
-    )
+    masses = None if np.ptp(weights) == 0 else weights * weights.sum() / (weights @ weights)
+    return masses, list(parts)
+
+
+def _rows_at(part: Any, positions: Array) -> Any:
+    """Pandas and Arrow select rows by `take`, which in NumPy would flatten them."""
+    has_take = hasattr(part, "take") and not isinstance(part, np.ndarray)
+    return part.take(positions) if has_take else part[positions]

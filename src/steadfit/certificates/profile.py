@@ -112,6 +112,10 @@ class Profile:
         score = additive_score(model)
         return profile if score is None else profile._with_scores(score, typed, masses)
 
+    @property
+    def had_weights(self) -> bool:
+        return self.effective_rows < self.n_rows
+
     def _with_scores(self, score: AdditiveScore, typed: Typed, masses: Array) -> Self:
         scores, term_sums, interaction_sums = summed_scores(score, typed, masses)
         predicted = None

@@ -45,7 +45,7 @@ class ModelView:
     @property
     def had_weights(self) -> bool:
         profile = getattr(self.prepared, "profile_", None)
-        return profile is not None and bool(profile.effective_rows < profile.n_rows)
+        return profile is not None and bool(profile.had_weights)
 
     @property
     def path(self) -> Any:

@@ -75,7 +75,7 @@ class BatchChecker:
         self._positive = getattr(view.prepared, "positive_", None)
         self._before = view.steps[: view.steps.index(preparation)]
         self._dates = {each.name: holds_dates(each) for each in preparation.encodings_}
-        self._findings, self._had_weights = Findings(preparation), view.had_weights
+        self._findings = Findings(preparation)
         self._tally = BatchTally(
             self._profile, preparation.encodings_, additive_score(view.prepared)
         )
@@ -98,7 +98,7 @@ class BatchChecker:
         notes = self._findings.notes(new_categories=False, shifts=False)
         if move is None:
             notes.append("This model's score is no sum over columns, so they have no score effect.")
-        if self._had_weights:
+        if profile.had_weights:
             notes.append("The training rows had weights, and the batch is compared with that mix.")
         level = self._level * _MOVED / len(columns)
         return BatchCheck(

@@ -9,10 +9,10 @@ import pandas as pd
 from steadfit.errors import InputError
 from steadfit.geometry.columns import column_moments
 from steadfit.numerics.arrays import Array
-from steadfit.tables.cells import Quantities, category_names, read_quantities, same_times
+from steadfit.tables.cells import Quantities, category_names, read_quantities, same_values
 from steadfit.tables.columns import Kind
 from steadfit.tables.notation import Notation
-from steadfit.tables.words import MISSING, Spellings, category_key, truth_words
+from steadfit.tables.words import MISSING, Spellings, category_key
 
 MOST_CATEGORIES = 1_000
 
@@ -200,18 +200,13 @@ class CategoryEncoding:
         """Each cell under its training spelling ('' if missing), and the new categories."""
         codes, names = category_names(values)
         spellings = Spellings(["", *self.rare, *self.categories], category_key)
-        absent, truths = {*MISSING, *self.notation.missing}, truth_words(self.categories)
-        known = [
-            spellings.find(name, "" if name in absent else truths.get(category_key(name)))
-            for name in names
-        ]
-        new = [name for name, own in zip(names, known, strict=True) if own is None]
-        times = same_times(new, self.kind) if new else {}
-        spelled = [
-            times.get(name, name) if own is None else own
-            for name, own in zip(names, known, strict=True)
-        ]
-        return np.array(spelled, dtype=object)[codes], [name for name in new if name not in times]
+        absent = {*MISSING, *self.notation.missing}
+        known = {name: spellings.find(name, "" if name in absent else None) for name in names}
+        if unknown := [name for name in known if known[name] is None]:
+            known |= same_values(unknown, self.categories, self.rare)
+        new = [name for name in names if known[name] is None]
+        spelled = [name if known[name] is None else known[name] for name in names]
+        return np.array(spelled, dtype=object)[codes], new
 
     def encode(self, names: Array) -> Array:
         """The outputs for what `read` gave."""

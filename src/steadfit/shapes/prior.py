@@ -41,19 +41,15 @@ def learn_prior(
 
     has_kernel = len(layout.kernel_columns) > 0
     part = data.sample(square, seed) if has_kernel else affordable(width, 2)
-    terms, sites = (
-        _terms(layout, inputs, part, len(hyperprior.medians)),
-        part.sites(kernel=has_kernel),
-    )
+    terms = _terms(layout, inputs, part, len(hyperprior.medians))
+    sites = part.sites(kernel=has_kernel)
     logs, kernel_map = tune(terms, sites, hyperprior), None
     if has_kernel:
         kernel_map = _kernel_map(layout, inputs, data, sites, logs, seed)
         more = affordable(width + kernel_map.n_features, 4)
         if len(more.rows) > 1.5 * len(part.rows):  # with its scales fixed, more rows can weigh it
-            terms, sites = (
-                _terms(layout, inputs, more, len(logs), kernel_map),
-                more.sites(kernel=True),
-            )
+            terms = _terms(layout, inputs, more, len(logs), kernel_map)
+            sites = more.sites(kernel=True)
             logs = tune(terms, sites, hyperprior)
 
     evidence, simpler = log_evidence(terms, sites, logs), logs.copy()

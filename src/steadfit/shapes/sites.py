@@ -15,7 +15,7 @@ _SHARES = np.array([0.2522015781, 0.5852250592, 0.1625733627])[:, None, None]
 _VARIANCES = np.array([0.9079308374, 0.5777872761, 0.3640377295])[:, None, None] ** -2.0
 _FAR = 1e4  # stands for an open end
 _LEAST_PRECISION = 1e-6
-_FREEDOM = 8.0
+_T_DEGREES = 8.0
 
 
 class Sites:
@@ -45,7 +45,7 @@ class HeavyTailedSites(Sites):
         # The expected squared miss, over the noise variance, gives each row its precision.
         squares = (misses**2 + doubts) * held / self.precisions
         self.overdispersion = float(np.average(squares.mean(axis=0), weights=self.weights))
-        before, self._precisions = self._precisions, (_FREEDOM + 1) / (_FREEDOM + squares)
+        before, self._precisions = self._precisions, (_T_DEGREES + 1) / (_T_DEGREES + squares)
         return float(np.abs(self._precisions - before).mean())
 
 

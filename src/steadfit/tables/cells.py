@@ -1,6 +1,6 @@
 """A frame or an array as named NumPy columns, whose text is read as a file's would be."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -22,7 +22,7 @@ from steadfit.tables.numbers import is_plain_number
 from steadfit.tables.options import ReadOptions
 from steadfit.tables.parsing import cell_text
 from steadfit.tables.quantities import FileMarks, without_missing
-from steadfit.tables.words import Spellings, label_text
+from steadfit.tables.words import Spellings, category_key, label_text, truth_words
 from steadfit.validation.checks import as_input_error
 from steadfit.wording import column_name
 
@@ -91,10 +91,15 @@ def category_names(values: Array) -> tuple[Array, list[str]]:
     return codes, [*(label_text(value).strip() for value in distinct), ""]
 
 
-def same_times(names: Iterable[str], categories: Iterable[str]) -> dict[str, str]:
-    """For names that are dates or numbers of days, the one category that spells the same time."""
-    known = Spellings([word for word in categories if time_key(word)], _time_or_days)
-    return {name: own for name in names if known and (own := known.find(name)) is not None}
+def same_values(names: Sequence[str], common: Sequence[str], rare: Sequence[str]) -> dict[str, str]:
+    """Categories for names that spell none: a boolean's yes or no, or the same date or duration."""
+    found: dict[str, str] = {}
+    if times := [word for word in [*common, *rare] if time_key(word)]:
+        known = Spellings(times, _time_or_days)
+        found |= {name: own for name in names if (own := known.find(name)) is not None}
+    if truths := truth_words(common):
+        found |= {name: truths[key] for name in names if (key := category_key(name)) in truths}
+    return found
 
 
 def _time_or_days(text: str) -> Hashable:

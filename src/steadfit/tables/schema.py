@@ -267,14 +267,13 @@ def _find_target(names: list[str], schema: Schema, request: Request) -> str | No
         return find_column(request.target, names, option("target"))
     if not request.with_target or schema.target is None:
         return None
-    if request.with_target == "if present" and Spellings(names).find(schema.target) is None:
-        return None
-    if (own := Spellings(names).find(schema.target)) is None:
+    own: str | None = Spellings(names).find(schema.target)
+    if own is None and request.with_target != "if present":
         raise TableError(
             f"There is no column {schema.target!r}, the model's target. If it has another name "
             f"here, give {option('target')}. The columns are {listed(names, 40)}."
         )
-    return str(own)
+    return own
 
 
 def _find_id(names: list[str], schema: Schema, request: Request, notes: list[str]) -> str | None:

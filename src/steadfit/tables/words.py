@@ -75,9 +75,6 @@ class Spellings:
         for text, word in self._exact.items():
             self._loose.setdefault(key(text), []).append(word)
 
-    def __bool__(self) -> bool:
-        return bool(self._exact)
-
     def find(self, word: Any, default: Any = None) -> Any:
         if (text := label_text(word)) in self._exact:
             return self._exact[text]

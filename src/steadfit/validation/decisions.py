@@ -55,7 +55,7 @@ def check_decision(classes: Array, positive: Any, threshold: Any, costs: Any) ->
 
 
 def threshold_notes(labels: Array, weights: Array | None, decision: Decision | None) -> list[str]:
-    """What a threshold other than one half does; or a warning, if a class is too rare for that."""
+    """What the threshold does; or, if it is one half, a warning of a class too rare for that."""
     classes, codes = np.unique(labels, return_inverse=True)
     shares = np.bincount(codes, weights) / (len(codes) if weights is None else weights.sum())
     if decision is not None and decision.threshold != 0.5:
