@@ -1,15 +1,18 @@
 """Counts and amounts, through everything that a user does with a model."""
 
+import re
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import mean_poisson_deviance
+from matplotlib.figure import Figure
+from sklearn.metrics import mean_poisson_deviance, mean_tweedie_deviance
 
 import steadfit as sf
 from steadfit import AutoRegressor, InputError
 from steadfit.fitted.predictions import prediction_frame
+from steadfit.shift.column_harms import column_harms
 from tests.model_files.engines import assert_same, in_duckdb, in_sqlite
 
 pytestmark = pytest.mark.filterwarnings("ignore::steadfit.SteadfitWarning")
@@ -248,3 +251,42 @@ def test_a_floored_models_radius_certificate_is_a_bound():
     assert found.error > np.abs(model.predict(NEW) - y).mean()
     with pytest.raises(InputError, match="negative in some rows"):
         sf.certify(model, NEW, y - 5, 0.1)
+
+
+@pytest.mark.parametrize(("kind", "power"), [("claims", 1), ("cost", 1.5)])
+def test_a_stress_test_leads_with_the_worst_deviance(kind, power):
+    model, rows, y = fitted(kind), NEW[1:41], np.asarray(NEW_TARGETS[kind])[1:41]
+    found = sf.certify(model, rows, y, tolerances={"town": "any"})
+    means = np.array([model.predict(rows.assign(town=town)) for town in ("yes", "no")])
+    worst = [
+        max(mean_tweedie_deviance([truth], [mean], power=power) for mean in both)
+        for truth, both in zip(y, means.T, strict=True)
+    ]
+    assert found.cost == pytest.approx(np.mean(worst))
+    assert found.cost_before == pytest.approx(sf.evaluate(model, rows, y).to_frame().value.iloc[0])
+    reached = model.predict(found.worst_rows_for_cost)
+    assert mean_tweedie_deviance(y, reached, power=power) == pytest.approx(found.cost)
+    assert "the deviance is at most" in found.findings[0]
+    assert column_harms(model, rows, y).columns["cost"]["town"] == pytest.approx(found.cost)
+
+
+def test_a_forest_plot_of_counts_shows_rate_ratios():
+    axes = Figure().subplots(2)
+    for kind, ax in zip(["claims", "cost"], axes, strict=True):
+        sf.EffectDisplay.from_estimator(fitted(kind), {"town": ("no", "yes")}, ax=ax)
+    no, yes = (fitted("claims").predict(X[:1].assign(age=40, town=x))[0] for x in ("no", "yes"))
+    assert axes[0].collections[-1].get_offsets()[0, 0] == pytest.approx(yes / no)
+    assert (axes[0].get_xlabel(), axes[0].get_xscale()) == ("Rate ratio", "log")
+    assert axes[1].get_xscale() == "linear"
+
+
+def test_a_bias_that_is_only_rounding_prints_as_none():
+    result = sf.evaluate(fitted("claims"), X, TARGETS["claims"])
+    assert re.search(r"Bias +0\.000 +\(-0\.\d+ to 0\.\d+\)", result.text())
+
+
+def test_a_card_is_scored_on_its_own_predictions():
+    model, y = fitted("claims"), NEW_TARGETS["claims"][1:200]
+    rows = NEW[1:200].assign(years=np.r_[0.001, NEW["years"][2:200]])
+    found = sf.evaluate(model, rows, y, points=True).figures["card"]["deviance"]
+    assert found == pytest.approx(mean_poisson_deviance(y, sf.points(model).predict(rows)))

@@ -46,3 +46,12 @@ def test_grades_get_their_expected_level(visits, run, flags):
     found, levels = predicted(run), np.unique(visits["visits"])
     chances = found[[f"probability_{level}" for level in levels]]
     assert found["expected_level"].tolist() == pytest.approx(chances @ levels)
+
+
+@pytest.mark.parametrize("command", ["fit -o m", "compare --repeats 1 --no-shapes"])
+def test_claims_of_0_or_1_get_the_note_on_an_unnamed_exposure(visits, run, command):
+    table = visits.assign(visits=visits["visits"].clip(upper=1))
+    table.rename(columns={"Years": "Exposure"}).to_csv("visits.csv", index=False)
+    said = run(f"{command} visits.csv --target visits --shape linear").err
+    assert "The task is binary" in said
+    assert said.count("use --exposure Exposure.") == 1

@@ -12,6 +12,7 @@ from sklearn.metrics import accuracy_score, log_loss, roc_auc_score
 from sklearn.model_selection import FixedThresholdClassifier
 
 from steadfit import (
+    AutoClassifier,
     AutoRegressor,
     InputError,
     SteadfitWarning,
@@ -294,3 +295,15 @@ def test_a_sorted_frame_is_warned_of(model, ask):
         warnings.catch_warnings(action="error"),
     ):
         ask(model, problem.features.sort_values("age"), problem.target)
+
+
+def test_the_guess_decides_at_the_threshold_and_the_cases_are_counted():
+    X, y = pd.DataFrame({"dose": range(40)}), np.resize(["ill", "well", "well", "well"], 40)
+    settings = {"shape": "linear", "positive": "ill", "threshold": 0.1}
+    result = evaluate(model := AutoClassifier(**settings).fit(X, y), X, y)
+    assert [result.figures[key]["accuracy"] for key in ("guess", "constant")] == [0.25, 0.75]
+    assert "training rows: always 'ill', with a chance of 25.0%." in result.legend
+    assert evaluate(model, X, y, threshold=0.3).figures["guess"]["accuracy"] == 0.75
+    assert compare(X, y, repeats=1, shapes=False, **settings).figures["guess"]["accuracy"] == 0.25
+    assert "The cases are 'ill': 10 of the 40 rows." in result.text()
+    assert result.to_dict()["cases"] == 10

@@ -135,7 +135,7 @@ def test_a_validation_of_times_scores_the_card_itself(tumours):
     assert table.rows[0][-1].value == f"{expected / card.predict(X).sum():.3f}"
     assert not card_figures(card, sf.evaluate(model, X, y, horizon=model.horizon_ / 2))
     assert result.text().startswith("Predicting 'years' and 'died' in")
-    with pytest.raises(sf.InputError, match="whose report scores the card"):
+    with pytest.raises(sf.InputError, match="points=True"):
         sf.evaluate(card, X, y)
 
 
@@ -147,4 +147,8 @@ def test_a_validation_of_two_classes_scores_the_card_itself(positive):
     card = sf.points(model.fit(table[["age", "dose"]][:100], table.y[:100]))
     (found,) = card_figures(card, result := sf.evaluate(model, X, y))
     assert found.rows[0][1].value == f"{log_loss(y == positive, card.predict(X)):.3f}"
+    scored = sf.evaluate(model, X, y, points=True)
+    brier = np.mean((card.predict(X) - (y == positive)) ** 2)
+    assert scored.figures["card"]["brier"] == pytest.approx(brier)
+    assert re.search(rf"Brier score .*\) +{brier:.3f}", scored.text())
     assert f"with a chance of {y.value_counts(normalize=True).max():.1%}." in result.legend

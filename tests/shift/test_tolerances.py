@@ -113,7 +113,7 @@ def test_sampled_errors_never_pass_a_flexible_models_bound(task, size, splits):
         if name in tolerances
     ]
     adversary = ToleranceAdversary(score, score.read(X), splits)
-    bounds = adversary.worst(ranges, score.outcome.read(y)).loss.bound
+    bounds = adversary.worst(ranges, score.outcome.read(y), priced=False).loss.bound
     losses = errors_and_losses(model, tried, y[many.index])[1].reshape(len(X), -1)
     assert (losses.max(axis=1) <= bounds).all()
 

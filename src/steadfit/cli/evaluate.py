@@ -48,6 +48,7 @@ def evaluate(
         Option(metavar="FP,FN", help="Try the threshold that these costs of the two errors imply."),
     ] = None,
     horizon: Horizon = None,
+    points: Annotated[bool, Option("--points", help="Also score its card of points.")] = False,
     as_json: Json = False,
     report: Report = None,
     file: FileFlags,
@@ -87,6 +88,7 @@ def evaluate(
         positive=positive,
         threshold=threshold,
         horizon=horizon,
+        points=points,
         costs=None if costs is None else inputs.parsed_costs(costs),
     )
     say_notes([*rows.notes, *scored.remarks])

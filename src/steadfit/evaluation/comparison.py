@@ -308,6 +308,7 @@ def compare_method(
     """
     privileged, grouped = problem.privileged is not None, problem.groups is not None
     notes = check_method(method, problem.task, privileged=privileged, grouped=grouped)
+    notes += arguments.exposure_notes(problem)
     if (judgements := settings.get("judgements")) is not None:
         notes += filter(None, [absence_note(check_judgements(judgements), row_ids(problem))])
     seed, weighed = fixed_seed(random_state), _weighed_rows(problem)

@@ -121,9 +121,11 @@ class Contest:
             others |= self._controls(train, [self.seed, *split[1][:8]])
             found |= {key: assessed(other) for key, other in others.items()}
             is_priced = "plain" in others and own.figures[own.leading[0]] is not None
+            # A split that chose another distribution has its loss in other units.
+            is_priced &= self.kind is None or ModelView.of(model).kind is self.kind
             both = {"plain": others["plain"], "model": model} if is_priced else {}
             price = {key: stressed(x, test, weights, self.settings) for key, x in both.items()}
-        found["guess"] = own.guessed(model.guess_)
+        found["guess"] = own.guessed(own.under_rule(model.guess_))
         return found, [str(x.message) for x in raised], price
 
     def _fitted(self, train: Problem, method: str, **changes: Any) -> TableModel:

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
+from warnings import catch_warnings
 
 import pandas as pd
 
@@ -24,8 +25,9 @@ from steadfit.figures.catalogue import (
     intervals_of,
     values_of,
 )
-from steadfit.figures.exhibits import Part
+from steadfit.figures.exhibits import Part, ranged
 from steadfit.figures.jackknife import CONFIDENCE
+from steadfit.fitted import card
 from steadfit.fitted.profile import TRAINING_ROWS, training_notes
 from steadfit.fitted.view import ModelView
 from steadfit.outcomes import check_options
@@ -44,7 +46,8 @@ class Evaluation(Results):
     figures, intervals : dict
         `[contender][figure]` is a number, or its 95% interval as `(low, high)`; None if the rows
         do not define it. The contenders are "model"; "guess", the constant answer that training
-        suggested, if the model records it; and "constant", the best one for these rows.
+        suggested, if the model records it; and "constant", the best one for these rows. With
+        `points=True`, "card" has all the figures that "model" has.
     findings, notes : list of str
         What the figures mean, and what was noticed about the rows.
     breakdown, by_class : data frame
@@ -66,6 +69,7 @@ class Evaluation(Results):
     title: str  # the model's
     constants: dict[str, Constant]  # "guess", if known, and "constant"
     parts: dict[Hashable, list[Part]]  # by the column that cuts them
+    card: Estimates | None
 
     @property
     def calibration_findings(self) -> list[str]:
@@ -85,6 +89,7 @@ class Evaluation(Results):
     def titles(self) -> dict[str, str]:
         titles = {
             "model": self.title,
+            "card": "Its card of points",
             "guess": self.assessment.guess_title,
             "constant": "Best constant for these rows",
         }
@@ -102,7 +107,8 @@ class Evaluation(Results):
     @property
     def estimates(self) -> dict[str, Estimates]:
         constants = {key: constant.estimates for key, constant in self.constants.items()}
-        return {"model": self.assessment.estimates, **constants}
+        card = {} if self.card is None else {"card": self.card}
+        return {"model": self.assessment.estimates, **card, **constants}
 
     @property
     def figures(self) -> dict[str, Figures]:
@@ -156,12 +162,12 @@ class Evaluation(Results):
         names = assessment.leading
         leading = [["", *figure_titles(names)]]
         leading += [[self.titles[k], *_cells(e, names)] for k, e in self.estimates.items()]
-        further = [
-            [FIGURES[name].title, FIGURES[name].format(found.value), FIGURES[name].interval(found)]
-            for name in assessment.further
-            for found in [assessment.estimates[name]]
-        ]
-        further = [[title, value, f"({ends})" if ends else ""] for title, value, ends in further]
+        further = [[title] for title in figure_titles(assessment.further)]
+        for estimates in filter(None, [assessment.estimates, self.card]):
+            for row, cell in zip(further, ranged(estimates, assessment.further), strict=True):
+                row += [cell.value, cell.interval and f"({cell.interval})"]
+        if self.card is not None:
+            further.insert(0, ["", "Model", "", "Card", ""])
         blocks = [
             f"{heading}:",
             "\n".join([aligned(leading), *paragraphs([self.legend])]),
@@ -183,6 +189,7 @@ class Evaluation(Results):
             **super().to_dict(),
             "on_training_rows": self.on_training_rows,
             "groups": None if groups is None else int(groups.nunique()),
+            "cases": getattr(self.assessment, "n_cases", None),
             "titles": self.titles,
             "answers": {key: constant.answer for key, constant in self.constants.items()},
             "figures": self.figures,
@@ -214,6 +221,7 @@ def evaluate(
     threshold: float | None = None,
     costs: tuple[float, float] | None = None,
     horizon: float | None = None,
+    points: bool = False,
 ) -> Evaluation:
     """Score a fitted model on rows whose answers are known, with an interval on every figure.
 
@@ -237,6 +245,8 @@ def evaluate(
         For two classes, as in `AutoClassifier`: score this decision in place of the model's own.
     horizon : float, optional
         For a time to an event: score the risk by this time, in place of the model's `horizon_`.
+    points : bool, default=False
+        Also score the model's card of points, as the contender "card".
 
     Examples
     --------
@@ -267,7 +277,9 @@ def evaluate(
         seen *= own.null_model(own.truth, problem.levels, None, own.offsets).resembles(
             guess, own.truth
         )
-    constants = {"guess": assessment.constant(guess)} if guess else {}
+    constants = {"guess": assessment.constant(assessment.under_rule(guess))} if guess else {}
+    with catch_warnings(action="ignore"):  # the model has given them
+        by_hand = card.points(model).assess(problem.features, assessment) if points else None
     return Evaluation(
         problem,
         view.method,
@@ -277,6 +289,7 @@ def evaluate(
         METHODS[view.method].title if view.method in METHODS else view.method,
         constants | {"constant": assessment.best_constant()},
         {each.name: break_down(assessment, each) for each in cuts},
+        by_hand and by_hand.estimates,
     )
 
 

@@ -19,6 +19,8 @@ _FIGURES = {
     "worst_loss": "Worst-case loss",
     "cost": "Cost as the rows stand",
     "worst_cost": "Worst-case cost",
+    "deviance": "Deviance as the rows stand",
+    "worst_deviance": "Worst-case deviance",
     "stable": "Decisions that cannot flip",
     "width": "Mean range of a prediction",
 }
@@ -35,7 +37,8 @@ def stressed(
     X, y = rows.features[known], y[known]
     found = certify_tolerances(model, X, y, settings["tolerances"], share, weights)
     figures = {"loss": found.loss_before, "worst_loss": found.loss}
-    figures |= {"cost": found.cost_before, "worst_cost": found.cost}
+    cost = found.cost_name if found.cost_name in _FIGURES else "cost"
+    figures |= {cost: found.cost_before, f"worst_{cost}": found.cost}
     if outcome.phrases.in_shares or found.score_range is None:
         figures["stable"] = float(np.average(found.stable, weights=weights))
     else:

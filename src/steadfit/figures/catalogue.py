@@ -1,7 +1,7 @@
 """Every figure's name, meaning and format."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from steadfit.figures.jackknife import Estimate
 
 SMALLEST_PROBABILITY = 1e-15
+_NIL = 1e-4  # of an interval's width
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,13 @@ class Figure:
         low, high = (end + value - estimate.value for end in (estimate.low, estimate.high))
         return Estimate(value, max(low, 0.0), min(high, 1.0 if self.higher_is_better else high))
 
+    def value(self, estimate: Estimate) -> str:
+        """What is nothing beside its own interval, such as a bias on training rows, reads as 0."""
+        value, low, high = astuple(estimate)
+        return self.format(0.0 if low and low < 0 and abs(value) < _NIL * (high - low) else value)
+
     def with_interval(self, estimate: Estimate) -> str:
-        return f"{self.format(estimate.value)} ({self.interval(estimate)})".removesuffix(" ()")
+        return f"{self.value(estimate)} ({self.interval(estimate)})".removesuffix(" ()")
 
     def format(self, value: float | None, *, signed: bool = False) -> str:
         if value is None:

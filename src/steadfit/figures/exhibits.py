@@ -90,7 +90,7 @@ def explained(names: Iterable[str]) -> str:
 
 def ranged(estimates: Estimates, names: Iterable[str]) -> list[Ranged]:
     return [
-        Ranged(FIGURES[name].format(estimates[name].value), FIGURES[name].interval(estimates[name]))
+        Ranged(FIGURES[name].value(estimates[name]), FIGURES[name].interval(estimates[name]))
         for name in names
     ]
 

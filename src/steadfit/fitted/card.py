@@ -33,6 +33,8 @@ from steadfit.fitted.profile import LEVELS
 from steadfit.fitted.terms import PairTerm, Term, Typed
 from steadfit.fitted.values import for_json
 from steadfit.fitted.view import ModelView
+from steadfit.outcomes.assessment import Assessment
+from steadfit.outcomes.classes import Classes
 
 _TOLERANCE = 0.025  # of the predictions' span, so never more than this of a probability
 _SPAN = 1.3  # standard deviations, on each side, of the score with its noise
@@ -128,6 +130,17 @@ class Card:
         """From the two tables alone: a probability, a level, a mean or a risk."""
         found, offsets = self.totals.iloc[self.total(X), 0].to_numpy(), self.view.outcome.offsets(X)
         return np.asarray(found if offsets is None else found * np.exp(offsets))
+
+    def assess(self, X: Any, own: Assessment) -> Assessment:
+        """The model's `own` assessment of these rows, with the card's predictions in its place."""
+        outcome = self.view.outcome
+        if getattr(own, "horizon", None) != getattr(outcome, "horizon", None):
+            raise InputError("A card gives the risk by the model's own horizon only.")
+        if not isinstance(outcome, Classes):
+            return replace(own, predicted=self.predict(X))
+        if not outcome.has_chances:
+            raise InputError("A card is scored by its probabilities, and this model gives none.")
+        return own.forecast(outcome.probabilities(self.scores(X)[:, None]), outcome.classes)
 
     def distance(self, X: Any) -> Array:
         """For each row, from the model. It is in mean levels, or for one unit of an exposure."""

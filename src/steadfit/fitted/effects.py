@@ -179,15 +179,14 @@ def ratio_name(frame: pd.DataFrame) -> str | None:
     return next((name for name in frame if name.endswith("_ratio")), None)
 
 
-def shown_figures(frame: pd.DataFrame) -> Array:
-    """(contrasts, 3): each estimate and its two ends, as such ratios where there are any."""
-    ratio = ratio_name(frame)
+def shown_figures(frame: pd.DataFrame, ratio: str | None) -> Array:
+    """(contrasts, 3): each estimate and its two ends, of that ratio or else of the effect."""
     names = [ratio, f"{ratio}_low", f"{ratio}_high"] if ratio else ["effect", "low", "high"]
     return np.asarray(frame[names], dtype=float)
 
 
-def figure_title(frame: pd.DataFrame) -> str:
-    return (ratio_name(frame) or "effect").replace("_", " ").capitalize()
+def figure_title(ratio: str | None) -> str:
+    return (ratio or "effect").replace("_", " ").capitalize()
 
 
 def effect_rows(frame: pd.DataFrame, confidence: float) -> list[list[str]]:
@@ -199,16 +198,16 @@ def effect_rows(frame: pd.DataFrame, confidence: float) -> list[list[str]]:
     }
     if "class" in frame and frame["class"].nunique() > 1:
         columns["Class"] = [str(label) for label in frame["class"]]
-    estimates, lows, highs = ([*map(figure_text, each)] for each in shown_figures(frame).T)
-    columns[figure_title(frame)] = estimates
+    figures = shown_figures(frame, ratio := ratio_name(frame))
+    estimates, lows, highs = ([*map(figure_text, each)] for each in figures.T)
+    columns[figure_title(ratio)] = estimates
     if frame["low"].notna().all():
         ends = zip(lows, highs, strict=True)
         columns[f"{100 * confidence:g}% interval"] = [f"{low} to {high}" for low, high in ends]
     if "ratio" in frame:
-        ratios = frame[["ratio", "ratio_low", "ratio_high"]].to_numpy()
         columns["Ratio"] = [
             "{} ({} to {})".format(*map(figure_text, each)) if np.isfinite(each).all() else "n/a"
-            for each in ratios
+            for each in shown_figures(frame, "ratio")
         ]
     return [list(columns), *map(list, zip(*columns.values(), strict=True))]
 

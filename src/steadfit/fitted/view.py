@@ -69,7 +69,7 @@ class ModelView:
     @classmethod
     def of_predictor(cls, model: Any) -> Self:
         if not (hasattr(model, "predict") and hasattr(model, "fit")):
-            advice = " Give its model, whose report scores the card too." * hasattr(model, "totals")
+            advice = " Give its model; evaluate takes points=True." * hasattr(model, "totals")
             raise InputError(
                 f"The model must be a fitted estimator that predicts; got a {type(model).__name__}."
                 + advice

@@ -31,6 +31,11 @@ class Guess:
     classes: Array | None = None
     shares: Array | None = None
 
+    def share(self, label: Any) -> float:
+        assert self.classes is not None
+        assert self.shares is not None
+        return float(self.shares[self.classes.tolist().index(label)])
+
     def resembles(self, other: "Guess", truth: Array) -> bool:
         """Whether both could have been made from the same rows, which are these."""
         first, second = (x.value if x.shares is None else x.shares for x in (self, other))
@@ -136,6 +141,10 @@ class Assessment(ABC):
             return cls.guess(y, levels, weights)
         exposures = np.exp(offsets)
         return cls.guess(y / exposures, levels, exposures * (1 if weights is None else weights))
+
+    def under_rule(self, guess: Guess) -> Guess:
+        """With the answer that it would give if it decided as the model does."""
+        return guess
 
     def guessed(self, guess: Guess) -> Self:
         return replace(self, predicted=np.full(len(self.truth), guess.value))

@@ -312,9 +312,13 @@ class Outcome(ABC):
     def errors(self, scores: Array, target: Target) -> Array:
         """How wrong each prediction is. With one score, this is worst at an end of its range."""
 
-    def prices(self, target: Target) -> tuple[Array, str] | None:
-        """What each row's error costs, and the name of that cost; None if the user gave none."""
+    def cost_name(self, target: Target) -> str | None:
+        """Of the mean of `costs`, if that must lead because the plain error would mislead."""
         return None
+
+    def costs(self, predicted: Array, target: Target) -> Array:
+        """Only if they have a name. Like an error, each is worst at an end of its score's range."""
+        raise NotImplementedError
 
     def posed(self, loss: RowLoss, scores: Array) -> tuple[Array, Array]:
         """The scores in the units of one of this outcome's losses, and its extra variables."""

@@ -69,14 +69,17 @@ class Binary(Classes):
     def cuts(self) -> Array:
         return np.array([self.decision.cut])
 
-    def prices(self, target: Target) -> tuple[Array, str] | None:
+    def cost_name(self, target: Target) -> str | None:
+        if self.decision.costs is not None:
+            return "mean cost"
+        return None if self.decision.threshold == 0.5 else "mean cost in false alarms"
+
+    def costs(self, predicted: Array, target: Target) -> Array:
         """A threshold says how many false alarms a missed case is worth."""
-        costs, threshold = self.decision.costs, self.decision.threshold
-        if costs is None and threshold == 0.5:
-            return None
-        alarm, miss = costs or (1.0, (1 - threshold) / threshold)
-        name = "mean cost" if costs else "mean cost in false alarms"
-        return np.where(target.values == self.decision.positive, miss, alarm), name
+        threshold = self.decision.threshold
+        alarm, miss = self.decision.costs or (1.0, (1 - threshold) / threshold)
+        prices = np.where(target.values == self.decision.positive, miss, alarm)
+        return np.asarray(prices * (predicted != self.labels(target)))
 
     def loss(self, target: Target) -> RowLoss:
         return margin_loss(self.loss_option, 2.0 * target.values - 1, target.masses)

@@ -12,7 +12,7 @@ from steadfit.baselines.linear import CumulativeLogit, class_forecast, ridge_and
 from steadfit.baselines.trees import TREES
 from steadfit.core.arrays import Array
 from steadfit.core.errors import InputError
-from steadfit.core.wording import class_name, option
+from steadfit.core.wording import class_name, counted, option
 from steadfit.figures.calibration import calibration_curve, event_calibration, smooth_calibration
 from steadfit.figures.catalogue import DECISIONS, FIGURES, Estimates, figure_titles
 from steadfit.figures.exhibits import (
@@ -28,6 +28,7 @@ from steadfit.figures.exhibits import (
 from steadfit.figures.jackknife import Estimate, Jackknife
 from steadfit.figures.ranking import decision_curve, decision_figures, roc_curve
 from steadfit.figures.sample_size import SampleSize, rows_for_events
+from steadfit.outcomes.assessment import Guess
 from steadfit.outcomes.class_assessment import ClassAssessment
 from steadfit.outcomes.decisions import check_decision
 from steadfit.outcomes.labels import respelled
@@ -64,12 +65,17 @@ class BinaryAssessment(ClassAssessment):
         """A baseline decides at the model's threshold."""
         return super().forecast(forecast, labels).decided(self.positive, self.threshold or 0.5)
 
+    def under_rule(self, guess: Guess) -> Guess:
+        if self.threshold in (None, 0.5):
+            return guess
+        place, is_flagged = self.code(self.positive), guess.share(self.positive) > self.threshold
+        return replace(guess, value=self.classes.tolist()[place if is_flagged else 1 - place])
+
     def as_asked(self, **options: Any) -> tuple[Self, list[str]]:
         positive, threshold, costs = map(options.get, ("positive", "threshold", "costs"))
         own = self._threshold_in_use()
-        label = respelled([self.positive if positive is None else positive], self.classes.tolist())[
-            0
-        ]
+        wanted = self.positive if positive is None else positive
+        (label,) = respelled([wanted], self.classes.tolist())
         decision = check_decision(self.classes, label, threshold, costs)
         assert decision is not None
         if threshold is None and costs is None:  # the same decisions, perhaps from the other class
@@ -131,11 +137,16 @@ class BinaryAssessment(ClassAssessment):
         return found
 
     @property
+    def n_cases(self) -> int:
+        return int(self._flags[1].sum())
+
+    @property
     def rule(self) -> str:
-        rule = f"A case is {class_name(self.positive)}"
+        rows = counted(len(self.truth), "row")
+        rule = f"The cases are {class_name(self.positive)}: {self.n_cases:,} of the {rows}."
         if self.threshold is None:
-            return f"{rule}."
-        return f"{rule}, and a row is flagged above a probability of {self.threshold:.3g}."
+            return rule
+        return f"{rule} A row is flagged above a probability of {self.threshold:.3g}."
 
     @property
     def aims(self) -> tuple[str, ...]:

@@ -76,9 +76,9 @@ class ClassAssessment(Assessment):
     def constant(self, guess: Guess) -> Constant:
         """Two constants of two classes often give one answer, and differ only in how surely."""
         found = super().constant(guess)
-        if guess.shares is None or len(guess.shares) != 2:
+        if guess.classes is None or len(guess.classes) != 2:
             return found
-        return replace(found, aside=f", with a chance of {share_text(guess.shares.max())}")
+        return replace(found, aside=f", with a chance of {share_text(guess.share(guess.value))}")
 
     @property
     def class_masses(self) -> Array:

@@ -1,5 +1,7 @@
 """The column that says how long, or how widely, each row's events were counted."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,7 +10,7 @@ import pandas as pd
 
 from steadfit.core.arrays import Array
 from steadfit.core.errors import InputError, warn
-from steadfit.core.wording import column_name, counted, option_style, quoted
+from steadfit.core.wording import column_name, counted, option, option_style, quoted
 from steadfit.tables.cells import as_table, find_quantities, read_quantities
 from steadfit.tables.names import require_column
 from steadfit.tables.notation import Notation
@@ -16,6 +18,9 @@ from steadfit.tables.reading import attached_notations
 
 _FOR_RATES = "To predict a rate, set it to 1."
 _FAR = 3.0  # times beyond the training range
+_LIKE_AN_EXPOSURE = re.compile(
+    r"expos|^expo$|at.?risk|(person|policy|patient|car|vehicle).?(year|month|day)s", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,19 @@ class Exposure:
             f"The exposure {quoted(self.name)} lies far outside its training range, about "
             f"{lowest:g} to {highest:g}. Predictions are proportional to it, so check its units."
         )
+
+
+def unnamed_exposures(values: Array, columns: Mapping[str, Array]) -> list[str]:
+    """For a target that could be a count. A note, and no more, since an exposure may be a dose."""
+    if values.min() < 0 or (values != np.rint(values)).any():
+        return []
+    return [
+        f"{quoted(name)} is an ordinary input, so the prediction is not proportional to it. If "
+        f"the target was counted over it, use {option('exposure', name)}."
+        for name, cells in columns.items()
+        if _LIKE_AN_EXPOSURE.search(name) and cells.dtype.kind in "iuf"
+        if not (cells < 0).any() and len(np.unique(cells[cells > 0])) > 1
+    ]
 
 
 def refuse_rows(faulty: Array, cells: Array, given: Any, rule: str, advice: str = "") -> None:

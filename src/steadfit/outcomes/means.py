@@ -28,7 +28,7 @@ from steadfit.figures.deviance import deviances
 from steadfit.figures.jackknife import Jackknife
 from steadfit.outcomes.base import Adversary, Gains, Target
 from steadfit.outcomes.measurement import MeasurementAssessment, Numeric
-from steadfit.outcomes.phrases import ScoreWords
+from steadfit.outcomes.phrases import Directions, ScoreWords
 from steadfit.robust.misses import MissAdversary
 
 Offers = Callable[[float], tuple[Array, Array]]  # as `MissAdversary` takes them
@@ -86,6 +86,20 @@ class CurvedMean(Numeric):
         """Where nearly all outcomes are 0, the mean would lie outside its own interval."""
         least, most = (np.floor(means), np.ceil(means)) if whole else (means, means)
         return np.column_stack([np.minimum(low, least) + 0.0, np.maximum(high, most) + 0.0])
+
+    def directions(self, against: Any = None) -> Directions:
+        title = "Rate ratio" if self.exposures else "Ratio of mean counts"
+        is_count = issubclass(self.assessment, CountAssessment)
+        return replace(super().directions(against), ratio_title=title * is_count)
+
+    def cost_name(self, target: Target) -> str | None:
+        """Where most rows are 0, the least mean miss is that of always predicting 0."""
+        has_deviance = issubclass(self.assessment, AmountAssessment) and target.values.min() >= 0
+        return "deviance" if has_deviance else None
+
+    def costs(self, predicted: Array, target: Target) -> Array:
+        assert issubclass(self.assessment, AmountAssessment)
+        return deviances(target.values, np.maximum(predicted, 1e-300), self.assessment.power)
 
     @property
     def words(self) -> ScoreWords:

@@ -34,6 +34,7 @@ class Directions:
     axis: str  # the same, in fewer words
     classes: list[Any]  # the class whose odds each raises, if they are set against one
     against: Any = None
+    ratio_title: str = ""  # of the ratios of means, if readers expect them in place of changes
 
 
 class Phrases:

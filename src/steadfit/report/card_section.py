@@ -3,13 +3,13 @@
 from collections import defaultdict
 from typing import Any
 
+from steadfit.core.errors import InputError
 from steadfit.core.wording import counted, listed, option, target_title
 from steadfit.evaluation.evaluation import Evaluation
 from steadfit.figures.catalogue import figure_titles
 from steadfit.figures.exhibits import ranged
 from steadfit.figures.jackknife import CONFIDENCE
 from steadfit.fitted.card import Card, Part
-from steadfit.outcomes.classes import Classes
 from steadfit.report.blocks import Block, Ranged, Section, Strips, Table
 from steadfit.report.page import Page
 
@@ -37,14 +37,9 @@ def card_section(card: Card, X: Any = None, *, may_fold: bool = True) -> Section
 
 def card_figures(card: Card, evaluation: Evaluation) -> list[Block]:
     """The card scored as the model was, unless that was at a horizon which the card lacks."""
-    own, outcome, X = evaluation.assessment, card.view.outcome, evaluation.problem.features
-    if getattr(own, "horizon", None) != getattr(outcome, "horizon", None):
-        return []
-    if not isinstance(outcome, Classes):
-        by_hand = own.forecast(card.predict(X), None)
-    elif outcome.has_chances:
-        by_hand = own.forecast(outcome.probabilities(card.scores(X)[:, None]), outcome.classes)
-    else:
+    try:
+        by_hand = card.assess(evaluation.problem.features, own := evaluation.assessment)
+    except InputError:
         return []
     rows: list[list[str | Ranged]] = [
         [title, *ranged(each.estimates, own.in_parts)]

@@ -15,6 +15,7 @@ from steadfit.core.wording import number_text
 from steadfit.fitted.effects import CONFIDENCE, effects, figure_title, ratio_name, shown_figures
 from steadfit.fitted.values import figure_text, value_text
 from steadfit.fitted.view import ModelView
+from steadfit.outcomes.phrases import Directions
 from steadfit.report import drawing
 from steadfit.report.drawing import BLUE, GREY, ORANGE, short_name
 
@@ -31,6 +32,8 @@ class EffectDisplay:
         Whether its odds are those of a higher level.
     scale : str, optional
         Another title for the axis.
+    ratios : bool
+        Whether to draw a regressor's `ratio` in place of its `effect`, as is usual for counts.
 
     Attributes
     ----------
@@ -48,10 +51,21 @@ class EffectDisplay:
     """
 
     def __init__(
-        self, *, effects: pd.DataFrame, ordinal: bool = False, scale: str | None = None
+        self,
+        *,
+        effects: pd.DataFrame,
+        ordinal: bool = False,
+        scale: str | None = None,
+        ratios: bool = False,
     ) -> None:
         self.effects = effects
-        self.scale = scale or figure_title(effects) + " for a higher level" * ordinal
+        self.ratio = "ratio" if ratios else ratio_name(effects)
+        self.scale = scale or figure_title(self.ratio) + " for a higher level" * ordinal
+
+    @classmethod
+    def of_effects(cls, frame: pd.DataFrame, along: Directions) -> Self:
+        title = along.ratio_title
+        return cls(effects=frame, scale=title or along.title, ratios=bool(title))
 
     @classmethod
     def from_estimator(
@@ -65,7 +79,7 @@ class EffectDisplay:
     ) -> Self:
         """Plot an Auto model or a loaded model file; the contrasts are as in `effects`."""
         frame = effects(estimator, contrasts, confidence=confidence)
-        display = cls(effects=frame, scale=ModelView.of(estimator).outcome.directions().title)
+        display = cls.of_effects(frame, ModelView.of(estimator).outcome.directions())
         return display.plot(ax, max_rows=max_rows)
 
     def plot(self, ax: Axes | None = None, *, max_rows: int = 20) -> Self:
@@ -73,12 +87,13 @@ class EffectDisplay:
         count = check_integer("max_rows", max_rows, at_least=1)
         self.ax_ = ax = drawing.axes_or_new(ax)
         self.figure_ = ax.figure
-        shown = self.effects.iloc[drawing.largest(self.effects["effect"].abs().to_numpy(), count)]
-        shown = shown.iloc[np.argsort(pd.factorize(shown["column"])[0], kind="stable")]
-        odds, rows = ratio_name(shown) is not None, np.arange(len(shown))
-        estimates, lows, highs = on_effect_axis(
-            shown[["effect", "low", "high"]].to_numpy().T, odds=odds
-        )
+        odds, sizes = self.ratio is not None, shown_figures(self.effects, None)
+        if self.ratio == "ratio":  # the other ratios are already exp(effect)
+            sizes = np.log(shown_figures(self.effects, self.ratio))
+        kept = drawing.largest(np.abs(sizes[:, 0]), count)
+        kept = kept[np.argsort(pd.factorize(self.effects["column"].iloc[kept])[0], kind="stable")]
+        shown, rows = self.effects.iloc[kept], np.arange(len(kept))
+        estimates, lows, highs = on_effect_axis(sizes[kept].T, odds=odds)
         colours = np.where(shown["effect"] > 0, BLUE, ORANGE)
         colours = np.where((shown["low"] <= 0) & (shown["high"] >= 0), GREY, colours).tolist()
         ax.axvline(int(odds), color=GREY, linewidth=0.8)
@@ -91,7 +106,7 @@ class EffectDisplay:
         drawing.name_rows(ax, rows.tolist())
         ax.set_yticks(rows, self._row_names(shown), parse_math=False)
         beside = ax.secondary_yaxis("right")
-        beside.set_yticks(rows, [_figures_text(*row) for row in shown_figures(shown)])
+        beside.set_yticks(rows, [_figures_text(*row) for row in shown_figures(shown, self.ratio)])
         beside.tick_params(length=0)
         beside.spines["right"].set_visible(False)
         return self

@@ -41,7 +41,7 @@ def effect_sections(view: ModelView, X: Any) -> list[Section | LeftOut]:
 def _effects(view: ModelView, leading: list[str]) -> Section:
     directions = view.outcome.directions()
     frame, scale = effect_table(view, directions), directions.title
-    display = EffectDisplay(effects=frame, scale=scale)
+    display = EffectDisplay.of_effects(frame, directions)
     intervals = f"Lines are {CONFIDENCE:.0%} intervals, grey where they allow for no effect."
     kept = np.sort(np.argsort(-frame["effect"].abs().to_numpy(), kind="stable")[:_MOST_TABLE_ROWS])
     header, *rows = effect_rows(frame.iloc[kept], CONFIDENCE)

@@ -39,7 +39,7 @@ class ColumnHarms:
     is_bound: bool
     notes: list[str]
     remedy: str | None
-    cost_name: str | None  # if the model has costs or a threshold, and the rows have labels
+    cost_name: str | None  # if the outcome has one, and the rows have labels
     cost_before: float | None
 
     @property
@@ -104,27 +104,26 @@ def column_harms(
     if len(names) < len(typed):
         notes.append(f"Of the {len(typed):,} columns, the {len(names)} weightiest were tried.")
     found, budget, tried = {}, share_budget(masses, share), {}
-    prices = None if y is None else outcome.prices(targets)
+    cost_name = None if y is None else outcome.cost_name(targets)
     for name in names:
         seen = usual_values(view, term := view.terms[name], typed[name])
         tolerance = _modest(term, seen or ColumnProfile.of(typed[name], masses / masses.sum()))
         tried[name] = tolerance
         cells, narrowing = column_range(term, typed[name], tolerance, seen)
-        worst = adversary.worst([cells], targets)
+        worst = adversary.worst([cells], targets, priced=cost_name is not None)
         found[name] = {
             "tolerance": tolerance.text(narrowing, term.encoding),
             "error": worst.error.mean_bound(masses, budget),
             "stable": np.average(adversary.stable([cells], worst, targets), weights=masses),
             "loss": worst.loss.mean_bound(masses, budget),
+            "cost": worst.cost.mean_bound(masses, budget),
         }
-        harm = worst.error if prices is None else worst.error.priced(prices[0])
-        found[name]["cost"] = harm.mean_bound(masses, budget)
     columns = pd.DataFrame.from_dict(found, "index").sort_values(["cost", "loss"], ascending=False)
-    before, now = (each.mean_bound(masses, 0.0) for each in (worst.error, harm))
+    before, now = (each.mean_bound(masses, 0.0) for each in (worst.error, worst.cost))
     top = columns.index[0]
     remedy = remedy_for(view, {top: tried[top]}, share, now, found[top]["cost"])
-    columns = columns.drop(columns=["loss", *["cost"] * (prices is None)])
-    cost = (None, None) if prices is None else (prices[1], now)
+    columns = columns.drop(columns=["loss", *["cost"] * (cost_name is None)])
+    cost = cost_name, None if cost_name is None else now
     is_bound = flexible or bool(share < 1 and np.ptp(masses))  # whole rows may not fill the share
     return ColumnHarms(
         outcome, y is not None, share, len(some), before, columns, is_bound, notes, remedy, *cost

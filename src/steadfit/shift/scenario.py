@@ -201,13 +201,13 @@ def _costs(outcome: Outcome, truth: Array, predicted: list[Array], masses: Array
     known = ~outcome.unseen(truth)
     if outcome.positive is None or not masses[known].any():
         return {}
-    if (prices := outcome.prices(outcome.read(truth[known]))) is None:
+    if (name := outcome.cost_name(target := outcome.read(truth[known]))) is None:
         return {}
     before, after = (
-        float(np.average((each != truth)[known] * prices[0], weights=masses[known]))
+        float(np.average(outcome.costs(each[known], target), weights=masses[known]))
         for each in predicted
     )
-    return {"cost_name": prices[1], "cost_before": before, "cost_after": after}
+    return {"cost_name": name, "cost_before": before, "cost_after": after}
 
 
 def _side_by_side(before: dict[Any, Any], after: dict[Any, Any]) -> pd.DataFrame:

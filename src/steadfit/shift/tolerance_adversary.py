@@ -22,11 +22,12 @@ _ROUNDING = 1e-9
 SPLITS = 6_000  # that a flexible model's rows share to tighten their bounds
 
 Pusher = Callable[[Array, Array | None], Push]  # takes directions and barriers
+Measure = Callable[[Array, Target], Array]  # of each row, from its scores
 
 
 @dataclass(frozen=True, eq=False)
 class Harm:
-    """Each row's error, or each row's loss."""
+    """Each row's error, loss or cost."""
 
     before: Array
     bound: Array
@@ -36,10 +37,6 @@ class Harm:
     @classmethod
     def joined(cls, parts: Iterable[Self]) -> Self:
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
-
-    def priced(self, prices: Array) -> Self:
-        before, bound, found = prices * np.array([self.before, self.bound, self.found])
-        return replace(self, before=before, bound=bound, found=found)
 
     def mean_bound(self, masses: Array, budget: float, among: Array | None = None) -> float:
         """No mean is higher, over the rows `among`, if those that change weigh at most `budget`."""
@@ -64,6 +61,7 @@ class Harm:
 class WorstRows:
     error: Harm
     loss: Harm
+    cost: Harm  # the error again, unless the rows were priced
     score_range: Array | None  # (rows, 2), if there is one score; a bound for a flexible model
 
 
@@ -86,18 +84,20 @@ class ToleranceAdversary:
             return outcome.predicted(self.scores, offsets)
         return replace(outcome.read(labels, masses), weights=None, offsets=offsets)
 
-    def worst(self, ranges: list[ColumnRange], target: Target) -> WorstRows:
-        harms, reaches = [], []
+    def worst(self, ranges: list[ColumnRange], target: Target, *, priced: bool) -> WorstRows:
+        outcome, harms, reaches = target.outcome, [], []
+        measures: list[Measure] = [outcome.errors, outcome.losses, *[_costs] * priced]
         for block, push in self._pushes(ranges):
             scores, some = self.scores[block], target.take(block)
             if scores.shape[1] > 1:
-                harms.append(_among_rivals(push, scores, some))
+                harms.append(_harms(measures, scores, *_among_rivals(push, scores, some), some))
             else:
                 found = push(*self._up_and_down(scores))
                 reaches.append((found.bounds * [1, -1])[:, ::-1])
-                harms.append(_harms(scores, reaches[-1][..., None], found, some))
-        errors, losses = map(Harm.joined, zip(*harms, strict=True))
-        return WorstRows(errors, losses, np.concatenate(reaches) if reaches else None)
+                harms.append(_harms(measures, scores, reaches[-1][..., None], found, some))
+        errors, losses, *costs = map(Harm.joined, zip(*harms, strict=True))
+        ends = np.concatenate(reaches) if reaches else None
+        return WorstRows(errors, losses, costs[0] if priced else errors, ends)
 
     def stable(self, ranges: list[ColumnRange], worst: WorstRows, target: Target) -> Array:
         """The rows whose prediction is proved not to change."""
@@ -108,7 +108,9 @@ class ToleranceAdversary:
         stable = worst.error.bound == 0
         if len(wrong := np.flatnonzero(worst.error.before)):
             others = ToleranceAdversary(self.view, take_rows(self.typed, wrong), splits=0)
-            again = others.worst([each.take(wrong) for each in ranges], own.take(wrong))
+            again = others.worst(
+                [each.take(wrong) for each in ranges], own.take(wrong), priced=False
+            )
             stable[wrong] = again.error.bound == 0
         return np.asarray(stable)
 
@@ -135,7 +137,7 @@ class ToleranceAdversary:
         return directions, np.column_stack([edges[place + 1], -edges[place]])
 
 
-def _among_rivals(push: Pusher, scores: Array, target: Target) -> tuple[Harm, Harm]:
+def _among_rivals(push: Pusher, scores: Array, target: Target) -> tuple[Array, Push]:
     """Each rival's lead over the target is pushed alone; all at once, they bound the loss."""
     units, loss = np.eye(scores.shape[1]), target.outcome.loss(target)
     barriers = np.where(target.outcome.errors(scores, target), np.inf, 0.0)[:, None]
@@ -148,24 +150,29 @@ def _among_rivals(push: Pusher, scores: Array, target: Target) -> tuple[Harm, Ha
         step = push(np.stack([each.slope for each in tangents], axis=1), None)
         points = np.concatenate([points, step.scores], axis=1)
         positions = np.concatenate([positions, step.positions], axis=1)
-    return _harms(scores, leads[:, None], Push(leads, points, positions), target)
+    return leads[:, None], Push(leads, points, positions)
 
 
-def _harms(scores: Array, ends: Array, found: Push, target: Target) -> tuple[Harm, Harm]:
-    """No point is worse than the worst of `ends`."""
-    measures = target.outcome.errors, target.outcome.losses
-    errors, losses = (_at_points(measure, found.scores, target) for measure in measures)
-    worst_errors = errors == errors.max(axis=1, keepdims=True)
-    picks = np.where(worst_errors, losses, -np.inf).argmax(axis=1), losses.argmax(axis=1)
+def _costs(scores: Array, target: Target) -> Array:
+    return target.outcome.costs(target.outcome.predict(scores, target.offsets), target)
+
+
+def _harms(
+    measures: list[Measure], scores: Array, ends: Array, found: Push, target: Target
+) -> list[Harm]:
+    """No point is worse than the worst of `ends`. The second measure, the loss, breaks ties."""
+    at_points = [_at_points(measure, found.scores, target) for measure in measures]
     rows, harms = np.arange(len(scores)), []
-    for measure, values, pick in zip(measures, (errors, losses), picks, strict=True):
+    for measure, values in zip(measures, at_points, strict=True):
+        is_worst = values == values.max(axis=1, keepdims=True)
+        pick = np.where(is_worst, at_points[1], -np.inf).argmax(axis=1)
         reached = values[rows, pick]
         bound = np.maximum(_at_points(measure, ends, target).max(axis=1), reached)
         harms.append(Harm(measure(scores, target), bound, reached, found.positions[rows, pick]))
-    return harms[0], harms[1]
+    return harms
 
 
-def _at_points(measure: Callable[[Array, Target], Array], points: Array, target: Target) -> Array:
+def _at_points(measure: Measure, points: Array, target: Target) -> Array:
     """(rows, points), for scores of shape (rows, points, scores)."""
     return np.column_stack([measure(scores, target) for scores in points.swapaxes(0, 1)])
 

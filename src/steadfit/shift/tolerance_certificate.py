@@ -41,6 +41,7 @@ from steadfit.tables.cells import target_in
 
 _ROUNDING = 1e-9
 _WEAK = 1.05  # errors that multiply the harm by more are worth training against
+_ONLY_A_BOUND = "That is a proved bound; the worst case found gives {}."
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,8 @@ class ToleranceCertificate:
         that is an upper bound, `is_bound` or `loss_is_bound` is True, and the truth lies between.
     cost, cost_before, cost_found : float or None
         The same for the mean cost of the mistakes, if the model has `costs` or a threshold. With a
-        threshold t, a false alarm costs 1 and a missed case (1 − t)/t.
+        threshold t, a false alarm costs 1 and a missed case (1 − t)/t. For counts and amounts it is
+        the deviance, which `evaluate` leads with. `cost_name` says which.
     error_by_class : dict or None
         The worst error rate in each true class. The whole `share` may fall on that class.
     stable : ndarray of bool
@@ -197,7 +199,8 @@ class ToleranceCertificate:
         harms = "error", "loss", "cost"
         figures = [name + end for name in harms for end in ("", "_before", "_found")]
         names = ["task", "tolerances", "share", *figures, "is_bound", "loss_is_bound", "loss_name"]
-        names += ["error_by_class", "error_by_class_before", "summary", "remedy", "notes"]
+        names += ["cost_name", "error_by_class", "error_by_class_before"]
+        names += ["summary", "remedy", "notes"]
         counts = {"rows": len(self.stable), "stable_rows": int(self.stable.sum())}
         return counts | {name: for_json(getattr(self, name)) for name in names}
 
@@ -205,10 +208,11 @@ class ToleranceCertificate:
         return self.summary
 
     def _cost_findings(self) -> list[str]:
-        if self.cost is None or self.cost_before is None:
+        if self.cost is None or self.cost_before is None or self.cost_found is None:
             return []
-        worst, now = number_text(self.cost), number_text(self.cost_before)
-        return [f"The {self.cost_name} is at most {worst} a row, against {now} as they stand."]
+        worst, now, found = map(number_text, (self.cost, self.cost_before, self.cost_found))
+        said = f"The {self.cost_name} is at most {worst} a row, against {now} as they stand."
+        return [said, *[_ONLY_A_BOUND.format(found)] * (self.cost != self.cost_found)]
 
     def _error_findings(self) -> list[str]:
         if self.error is None or self.error_before is None or self.error_found is None:
@@ -217,7 +221,7 @@ class ToleranceCertificate:
         worst, now, found = map((phrases := self.outcome.phrases).error_text, errors)
         said = [f"{phrases.certified.format(worst)}, against {now} as they stand."]
         if self.is_bound:
-            said.append(f"That is a proved bound; the worst case found gives {found}.")
+            said.append(_ONLY_A_BOUND.format(found))
         if self.error_by_class is not None and len(self.error_by_class) <= 4:
             parts = [
                 f"{share_text(error)} for {class_name(label)} "
@@ -281,14 +285,17 @@ def certify_tolerances(
     labels = None if y is None else outcome.checked_labels(y, len(X))
     target = adversary.target(outcome, labels, outcome.offsets(X), masses)
     moving = list(ranges.values())
-    worst, budget = adversary.worst(moving, target), share_budget(masses, share)
+    cost_name, budget = (
+        None if y is None else outcome.cost_name(target),
+        share_budget(masses, share),
+    )
+    worst = adversary.worst(moving, target, priced=cost_name is not None)
     if share > 0 and budget == 0:
         notes.append(f"A share of {share:g} is less than one of these rows, so none may change.")
     moves, figures = {}, dict[str, Any]()
     harms, leading = {"error": worst.error, "loss": worst.loss}, "error"
-    if y is not None and (prices := outcome.prices(target)) is not None:
-        harms["cost"], figures["cost_name"] = worst.error.priced(prices[0]), prices[1]
-        leading = "cost"
+    if cost_name is not None:
+        harms["cost"], figures["cost_name"], leading = worst.cost, cost_name, "cost"
     for name, harm in harms.items():
         changed = harm.worst_rows(masses, budget, worst.error if name == "loss" else worst.loss)
         moves[name] = WorstCells(rows, typed, ranges, harm, changed)
