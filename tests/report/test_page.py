@@ -1,16 +1,17 @@
 import html
 import re
+from dataclasses import replace
 
 import matplotlib as mpl
+import numpy as np
 import pytest
 
-from steadfit import InputError, SteadfitWarning, WassersteinClassifier, certify, read_table
+from steadfit import InputError, SteadfitWarning, WassersteinClassifier, certify, check, read_table
 from steadfit.auto.table_model import fit_method
 from steadfit.evaluation.evaluation import evaluate
-from steadfit.report.blocks import Notes, Section
 from steadfit.report.model_page import model_page
-from steadfit.report.page import Page
-from steadfit.report.writing import write_report
+from steadfit.report.notes import shareable
+from steadfit.report.writing import page_for, write_report
 from tests.problems import clinic_comparison, clinic_problem, clinic_table
 
 RESULTS = ["cohort", "results", "calibration", "sample", "mistakes", "decisions"]
@@ -120,9 +121,8 @@ def test_a_bare_model_without_probabilities_gets_the_sections_that_it_can_fill()
     assert "gives no probabilities" in page
 
 
-def shown_of(note):
-    section = Section("notes", "Notes", "", [Notes("Notes", [note])])
-    return html.unescape(Page("", findings=[note], parts=[section]).html())
+def shown_of(note, model):
+    return shareable([note], model)[0]
 
 
 @pytest.mark.parametrize(
@@ -132,13 +132,14 @@ def shown_of(note):
         ("a,b\nAnn Lee,1\nANN LEE,2\nx,3\n", "Lee"),
         ("a,b\nJan-24,1\nFeb-03,2\nMar-28,3\n", "Jan-24"),
         ("a;b\n4.517;1,5\n17;2,25\n", "4.517"),
+        ("a,b\n02134,1\n17005,2\n", "02134"),
     ],
 )
-def test_a_page_leaves_out_the_cell_that_reading_quotes(text, cell, tmp_path):
+def test_a_page_leaves_out_the_cell_that_reading_quotes(model, text, cell, tmp_path):
     (path := tmp_path / "table.csv").write_text(text)
     with pytest.warns(SteadfitWarning, match=cell) as said:
         read_table(path)
-    assert cell.lower() not in shown_of(" ".join(str(x.message) for x in said)).lower()
+    assert cell.lower() not in shown_of(" ".join(str(x.message) for x in said), model).lower()
 
 
 @pytest.mark.parametrize("column", ["dose", "ward"])
@@ -147,9 +148,20 @@ def test_a_page_leaves_out_the_cell_that_predicting_quotes(model, column):
     X.loc[3, column] = "see Dr O'Neil"
     (note,) = model.preparation_.findings(X)
     assert "Neil" in note
-    assert column in shown_of(note)
-    assert "Neil" not in shown_of(note)
+    assert column in shown_of(note, model)
+    assert "Neil" not in shown_of(note, model)
 
 
-def test_a_page_keeps_a_usual_mark():
-    assert shown_of(note := "In 'a1', read 'none' as missing.").count(note) == 2
+def test_a_page_keeps_a_usual_mark(model):
+    assert shown_of(note := "In 'dose', read 'none' as missing.", model) == note
+
+
+def test_no_page_shows_what_a_note_of_any_kind_quotes(model):
+    problem, notes = clinic_problem("binary"), ["In 'ward', nobody knows 'NHS-4471'."]
+    X = problem.features.assign(dose=np.r_[73_519.37, problem.features["dose"][1:]])
+    scored = replace(evaluate(model, problem.features, problem.target), warnings=tuple(notes))
+    for result in scored, check(model, X):
+        text = words(page_for(model, result, notes=notes).html())
+        assert "In 'ward', nobody knows '…'." in text
+        assert "NHS" not in text
+    assert "values reach about 70000," in text

@@ -5,8 +5,9 @@ import pytest
 
 from steadfit import AutoClassifier, adapt, certify, check, scenario, write_report
 from steadfit.report.blocks import LeftOut
-from steadfit.report.check_page import _shares, check_page
-from steadfit.report.stress_pages import stress_page, stress_section
+from steadfit.report.check_page import _shares
+from steadfit.report.stress_pages import stress_section
+from steadfit.report.writing import page_for
 from steadfit.shift.column_harms import column_harms
 from tests.problems import AWKWARD_CLASSES, AWKWARD_COLUMNS
 from tests.report.test_browser import LAYOUT_FAULTS, browser  # noqa: F401
@@ -23,8 +24,8 @@ def pages_of(model, X, y):
         certify(model, X, y, tolerances={income: "20%", job: "any"}, share=0.2),
         column_harms(model, X, y),
     ]
-    pages = [stress_page(result, source="new.csv", notes=result.notes) for result in results]
-    return [*pages, check_page(check(model, spoiled), source="new.csv", notes=["A note."])]
+    pages = [page_for(model, result, source="new.csv") for result in results]
+    return [*pages, page_for(model, check(model, spoiled), source="new.csv", notes=["A note."])]
 
 
 def awkward_pages():

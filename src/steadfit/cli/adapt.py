@@ -2,12 +2,11 @@
 
 import json
 from dataclasses import asdict
-from textwrap import fill
 from typing import Annotated
 
 from typer import Option
 
-from steadfit.cli.console import collecting_warnings, printable, progress, say, say_notes
+from steadfit.cli.console import collecting_warnings, progress, say, say_notes
 from steadfit.cli.flags import FileFlags, Json, ModelPath, Report, TablePath, TargetFlags
 
 
@@ -30,11 +29,11 @@ def adapt(
 
     Says what changed, and whether that helped on rows that were held out.
     """
-    from steadfit.cli import inputs, outputs, shift_results
+    from steadfit.cli import inputs, outputs
     from steadfit.core.trusted import TRUST
-    from steadfit.core.wording import counted
     from steadfit.model_files.files import save_with_schema
     from steadfit.outcomes.labels import plain_labels
+    from steadfit.preparation.tasks import rows_with_target
     from steadfit.shift import adaptation
     from steadfit.tables.names import find_column
 
@@ -42,11 +41,8 @@ def adapt(
     outputs.check_outputs({"the model": output, "the report": report}, files)
     model, schema = inputs.saved_model(model_path)
     rows = inputs.labelled_table(table, model, schema, truth, file)
-    notes, labelled = list(rows.notes), rows.frame[rows.targets].notna().all(axis="columns")
-    if n_unlabelled := int((~labelled).sum()):
-        notes.append(f"Left out {counted(n_unlabelled, 'row')} with no value for the target.")
-    say_notes(notes)
-    frame = rows.frame[labelled]
+    frame, left_out = rows_with_target(rows.frame, *rows.targets)
+    say_notes(notes := [*rows.notes, *left_out])
     y = frame[rows.targets].apply(plain_labels)[rows.target]
     if trust is not None:
         y.attrs[TRUST] = [find_column(trust, rows.targets, "--trust")]
@@ -58,8 +54,6 @@ def adapt(
     if as_json:
         print(json.dumps(asdict(account) | {"notes": [*notes, *account.notes]}, indent=2))
     else:
-        print("\n".join(fill(printable(note), 100) for note in account.notes))
+        outputs.print_text(account.notes)
     if report is not None:
-        from steadfit.report.adaptation_page import adaptation_page
-
-        shift_results.write_page(adaptation_page(account, rows.target, table, notes), report)
+        outputs.write_report(report, new, account, table, notes)

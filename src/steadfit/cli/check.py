@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from steadfit.cli.console import progress, say_notes
+from steadfit.cli.console import say_notes
 from steadfit.cli.flags import FileFlags, Json, ModelPath, Report, TablePath, share_option
 
 ALARM = 3
@@ -29,7 +29,7 @@ def check(
 
     It needs no labels, and reads a table of any length in parts.
     """
-    from steadfit.cli import inputs, outputs, shift_results
+    from steadfit.cli import inputs, outputs
     from steadfit.shift.check import BatchChecker
     from steadfit.tables.schema import read_new_chunks
 
@@ -37,7 +37,7 @@ def check(
     model, schema = inputs.saved_model(model_path)
     checker, notes = BatchChecker(model, false_alarms), []
     for rows in read_new_chunks(table, schema, inputs.read_options(file)):
-        checker.add(shift_results.model_inputs(model, rows.frame, schema))
+        checker.add(inputs.model_inputs(model, rows.frame, schema))
         notes += rows.notes
     checked = checker.result()
     say_notes(notes := notes + checked.notes)
@@ -47,12 +47,8 @@ def check(
         shown = checked.table()[: max(_MOST_PRINTED, len(checked.moved))]
         rest = len(checked.columns) - len(shown)
         more = [f"The other {rest:,} raise no alarm; --json lists them."] * bool(rest)
-        shift_results.print_text([checked.verdict], shown, [*more, *checked.consequences])
+        outputs.print_text([checked.verdict], shown, [*more, *checked.consequences])
     if report is not None:
-        with progress("Drawing the report"):
-            from steadfit.report.check_page import check_page  # matplotlib is slow to import
-
-            page = check_page(checked, source=shift_results.source_name(table), notes=notes)
-        shift_results.write_page(page, report)
+        outputs.write_report(report, model, checked, table, notes)
     if fail_on_alarm and checked.alarm:
         raise Exit(ALARM)

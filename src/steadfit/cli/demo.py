@@ -18,7 +18,7 @@ def demo(
     Compares the doubly robust model with tuned baselines and writes a report. Then fits a curved
     model, stresses it, hardens it, stresses it again and checks a batch.
     """
-    from steadfit.cli import outputs, shift_results, study
+    from steadfit.cli import outputs, study
     from steadfit.evaluation.demo import DEMO_METHOD, DEMO_SOURCE, demo_problem, demo_tour
 
     outputs.check_outputs({"the report": report}, {})
@@ -30,5 +30,5 @@ def demo(
     outputs.print_results(comparison)
     for heading, sentences in demo_tour(problem):
         print()
-        shift_results.print_text([f"{heading}:", *sentences])
+        outputs.print_text([f"{heading}:", *sentences])
     outputs.write_report(report, model, comparison, DEMO_SOURCE, ())

@@ -2,7 +2,6 @@
 
 import csv
 import json
-from pathlib import Path
 from textwrap import fill
 from typing import Annotated, Any
 
@@ -104,14 +103,11 @@ def _card(model_path: str, output: str | None, *, as_json: bool) -> None:
     outputs.check_outputs(
         {"the report" if is_page else "the card": output}, {"the model": model_path}
     )
-    card = points(inputs.saved_model(model_path)[0])
-    if output is not None:
-        if is_page:
-            from steadfit.report.card_section import card_page
-
-            card_page(card, Path(model_path).name).write(output)
-        else:
-            write_table(card.to_frame(), output)
+    card = points(model := inputs.saved_model(model_path)[0])
+    if output is not None and is_page:
+        outputs.write_report(output, model, card, model_path, ())
+    elif output is not None:
+        write_table(card.to_frame(), output)
         say(f"Wrote the card to {output}.")
     if as_json:
         print(json.dumps(card.to_dict(), indent=2, allow_nan=False))

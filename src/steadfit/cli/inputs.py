@@ -4,13 +4,14 @@ import csv
 from dataclasses import asdict
 from typing import Any
 
+import pandas as pd
+
 from steadfit.auto.methods import implied_task
 from steadfit.auto.table_model import SETTINGS
 from steadfit.cli.console import say_notes
 from steadfit.cli.flags import FileFlags, MethodFlags, ProblemFlags, TargetFlags
 from steadfit.cli.judgement_files import read_judgements
 from steadfit.cli.outputs import check_outputs
-from steadfit.cli.stress_tests import tolerance_flags
 from steadfit.core.checks import check_choice
 from steadfit.core.errors import InputError
 from steadfit.core.wording import listed
@@ -26,6 +27,7 @@ from steadfit.tables.columns import Kind
 from steadfit.tables.names import find_columns, find_input
 from steadfit.tables.options import ReadOptions
 from steadfit.tables.schema import NewRows, Schema, read_new_rows
+from steadfit.tables.words import Spellings
 
 
 def read_options(flags: FileFlags) -> ReadOptions:
@@ -188,3 +190,30 @@ def at_horizon(model: Any, horizon: float) -> Any:
     check_options((view := ModelView.of(model)).kind.task, {"horizon": horizon})
     view.final.outcome_ = view.final.outcome_.at(horizon)
     return model
+
+
+def model_inputs(model: Any, frame: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+    """A model that was fitted to an array knows its columns by place."""
+    inputs = frame[list(schema.kinds)]
+    if hasattr(ModelView.of(model).first, "feature_names_in_"):
+        return inputs
+    return inputs.set_axis(range(inputs.shape[1]), axis="columns")
+
+
+def tolerance_flags(sizes: list[str], names: list[str]) -> dict[str, str]:
+    return by_column(sizes, names, "--tolerance", "age=2, income=10% or job=any")
+
+
+def by_column(items: list[str], names: list[str], flag: str, example: str) -> dict[str, str]:
+    """A column's name may itself hold an equals sign."""
+    found, spellings = {}, Spellings(names)
+    for item in items:
+        places = [place for place, mark in enumerate(item) if mark == "="]
+        if not places:
+            raise InputError(f"{flag} takes COLUMN=VALUE, as in {example}; got {item!r}.")
+        place = next((at for at in places[::-1] if spellings.find(item[:at].strip())), places[0])
+        name = find_input(item[:place].strip(), names, flag)
+        if name in found:
+            raise InputError(f"{flag} names {name!r} twice.")
+        found[name] = item[place + 1 :].strip()
+    return found

@@ -6,9 +6,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from steadfit.cli.console import printable, progress, say
 from steadfit.cli.flags import may_overwrite
 from steadfit.core.errors import InputError
+from steadfit.evaluation.results import paragraphs
 from steadfit.tables.schema import Schema, column_names
 from steadfit.tables.sources import STANDARD_INPUT, as_path
 from steadfit.tables.writing import check_replaceable, refusal
@@ -49,10 +52,10 @@ def write_report(
     path: str, model: Any, results: Any, source: str, notes: Sequence[str], refits: Any = None
 ) -> None:
     with progress("Drawing the report"):
-        from steadfit.report.model_page import model_page  # matplotlib is slow to import
+        from steadfit.report.writing import page_for  # matplotlib is slow to import
 
         name = "standard input" if source == STANDARD_INPUT else Path(source).name
-        page = model_page(model, results, source=name, notes=notes, refits=refits)
+        page = page_for(model, results, source=name, notes=notes, refits=refits)
     page.write(path)
     say(f"Wrote the report to {path}.")
 
@@ -65,3 +68,19 @@ def print_json(results: Any, reading_notes: Sequence[str]) -> None:
 
 def print_results(results: Any) -> None:
     print(printable(results.text()))
+
+
+def print_text(*blocks: Sequence[str] | pd.DataFrame) -> None:
+    """Each block is some sentences, or a table of text."""
+    parts = [
+        [_aligned(block)] if isinstance(block, pd.DataFrame) else paragraphs(block)
+        for block in blocks
+    ]
+    print(printable("\n\n".join(text for part in parts for text in part)))
+
+
+def _aligned(table: pd.DataFrame) -> str:
+    """To the left, since the cells are mostly words."""
+    rows = [["", *table.columns], *([*map(str, row)] for row in table.itertuples())]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

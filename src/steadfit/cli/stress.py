@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from steadfit.cli.console import collecting_warnings, progress, say, say_notes
+from steadfit.cli.console import collecting_warnings, say, say_notes
 from steadfit.cli.flags import (
     FileFlags,
     Json,
@@ -57,7 +57,7 @@ def stress(
     of that size can do. With neither, it takes the tolerances that the model was trained against;
     if it has none, it ranks the columns by the harm of an error in each.
     """
-    from steadfit.cli import inputs, outputs, shift_results, stress_tests
+    from steadfit.cli import inputs, outputs, stress_tests
     from steadfit.core.wording import counted
     from steadfit.tables.writing import check_table_format, write_table
 
@@ -89,10 +89,6 @@ def stress(
     if as_json:
         outputs.print_json(result, notes)
     else:
-        shift_results.print_text(*stress_tests.text_blocks(result))
+        outputs.print_text(*stress_tests.text_blocks(result))
     if report is not None:
-        with progress("Drawing the report"):
-            from steadfit.report.stress_pages import stress_page  # matplotlib is slow to import
-
-            page = stress_page(result, source=shift_results.source_name(table), notes=notes)
-        shift_results.write_page(page, report)
+        outputs.write_report(report, model, result, table, notes)

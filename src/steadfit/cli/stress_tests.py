@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from steadfit.cli.shift_results import model_inputs
+from steadfit.cli.inputs import by_column, model_inputs, tolerance_flags
 from steadfit.core.errors import InputError
 from steadfit.fitted.ranges import hardening_of
 from steadfit.fitted.view import ModelView
@@ -13,9 +13,7 @@ from steadfit.preparation.tasks import checked_weights, rows_with_target
 from steadfit.shift.column_harms import ColumnHarms, column_harms
 from steadfit.shift.scenario import Scenario, scenario
 from steadfit.shift.tolerance_certificate import ToleranceCertificate, certify_tolerances
-from steadfit.tables.names import find_input
 from steadfit.tables.schema import NewRows, Schema
-from steadfit.tables.words import Spellings
 
 Result = Scenario | ToleranceCertificate | ColumnHarms
 
@@ -35,7 +33,7 @@ class StressTest:
         self._tolerances = tolerance_flags(sizes, list(schema.kinds))
         self._changes = {
             name: text if text.startswith(tuple("+-−*=")) else _as_value(name, text, schema)
-            for name, text in _by_column(changes, list(schema.kinds), "--change", "age=+5").items()
+            for name, text in by_column(changes, list(schema.kinds), "--change", "age=+5").items()
         }
 
     def run(self, rows: NewRows) -> tuple[Result, list[str]]:
@@ -92,25 +90,6 @@ def text_blocks(result: Result) -> list[Sequence[str] | pd.DataFrame]:
         advice = ["Try sizes of your own with --tolerance.", *remedy]
         return [result.findings, result.table(), advice]
     return [result.findings + remedy]
-
-
-def tolerance_flags(sizes: list[str], names: list[str]) -> dict[str, str]:
-    return _by_column(sizes, names, "--tolerance", "age=2, income=10% or job=any")
-
-
-def _by_column(items: list[str], names: list[str], flag: str, example: str) -> dict[str, str]:
-    """A column's name may itself hold an equals sign."""
-    found, spellings = {}, Spellings(names)
-    for item in items:
-        places = [place for place, mark in enumerate(item) if mark == "="]
-        if not places:
-            raise InputError(f"{flag} takes COLUMN=VALUE, as in {example}; got {item!r}.")
-        place = next((at for at in places[::-1] if spellings.find(item[:at].strip())), places[0])
-        name = find_input(item[:place].strip(), names, flag)
-        if name in found:
-            raise InputError(f"{flag} names {name!r} twice.")
-        found[name] = item[place + 1 :].strip()
-    return found
 
 
 def _as_value(name: str, text: str, schema: Schema) -> str:

@@ -289,7 +289,7 @@ def evaluate(
         METHODS[view.method].title if view.method in METHODS else view.method,
         constants | {"constant": assessment.best_constant()},
         {each.name: break_down(assessment, each) for each in cuts},
-        by_hand and by_hand.estimates,
+        None if by_hand is None else by_hand.estimates,
     )
 
 

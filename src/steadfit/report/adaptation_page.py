@@ -1,22 +1,19 @@
 """The page on a model that was adapted to a new site."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
 import numpy as np
 from matplotlib.axes import Axes
 
 from steadfit.core.wording import counted, target_title
 from steadfit.figures.catalogue import FIGURES
 from steadfit.report import drawing
-from steadfit.report.blocks import Notes, Section, chart
+from steadfit.report.blocks import Section, chart
 from steadfit.report.page import Page, Tile
 from steadfit.shift.adaptation import Adaptation
 
 _MOST_BARS = 12
 
 
-def adaptation_page(account: Adaptation, target: object, source: str, notes: Sequence[str]) -> Page:
+def adaptation_page(account: Adaptation, target: object) -> Page:
     number, loss = FIGURES["rmse"].format, account.loss_name.capitalize()
     low, high = (number(end, signed=True) for end in account.gain_interval)
     tiles = [
@@ -25,11 +22,6 @@ def adaptation_page(account: Adaptation, target: object, source: str, notes: Seq
         Tile("Shift", number(account.shift, signed=True), "of the score, on average"),
         Tile("Slope", f"{account.slope:.2f}", "1 keeps the old differences"),
     ]
-    parts = [_changes(account)]
-    if notes:
-        parts.append(
-            Section("data", "How was the table read?", "", [Notes("This table", list(notes))])
-        )
     return Page(
         "A new site for",
         target_title(target),
@@ -37,9 +29,8 @@ def adaptation_page(account: Adaptation, target: object, source: str, notes: Seq
         "not needed, and the old model is unchanged.",
         tiles,
         account.notes,
-        parts,
+        [_changes(account)],
         kind="adaptation",
-        source=Path(source).name,
     )
 
 

@@ -49,12 +49,12 @@ def card_figures(card: Card, evaluation: Evaluation) -> list[Block]:
     return [Table("How well the card predicts", caption, ["", *figure_titles(own.in_parts)], rows)]
 
 
-def card_page(card: Card, source: str = "") -> Page:
+def card_page(card: Card) -> Page:
     training = card.view.training
     assert training is not None
     lede = f"From a model that was trained on {counted(training.n_rows, 'row')}."
     name, section = target_title(training.target_name), card_section(card, may_fold=False)
-    return Page("Points for", name, lede, parts=[section], kind="card", source=source)
+    return Page("Points for", name, lede, parts=[section], kind="card")
 
 
 def _cells(part: Part) -> list[tuple[str, str]]:

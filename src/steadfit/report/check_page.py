@@ -1,6 +1,5 @@
 """The page of a batch check."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -15,7 +14,6 @@ from steadfit.report.blocks import Block, Chart, Section, Table, chart
 from steadfit.report.drawing import BLUE, GREY, ORANGE
 from steadfit.report.page import Page, Tile
 from steadfit.report.stress_charts import paired_shares
-from steadfit.report.stress_pages import with_notes
 from steadfit.shift.check import BatchCheck
 from steadfit.shift.check_tally import CategoryTally, ColumnTally, NumberTally
 
@@ -24,12 +22,12 @@ _MANY_ZEROS = 0.1
 _CUTS = [0.2, 0.4, 0.6, 0.8]
 
 
-def check_page(checked: BatchCheck, *, source: str, notes: Sequence[str]) -> Page:
+def check_page(checked: BatchCheck) -> Page:
     lede = (
         f"The {counted(checked.n_rows, 'row')} of this batch, set against the model's summaries of "
         f"{counted(checked.n_training_rows, 'training row')}."
     )
-    page = Page(
+    return Page(
         "Batch check:",
         "alarm" if checked.alarm else "no alarm",
         lede,
@@ -37,9 +35,7 @@ def check_page(checked: BatchCheck, *, source: str, notes: Sequence[str]) -> Pag
         checked.findings,
         [_columns_section(checked), *_score_sections(checked)],
         kind="batch check",
-        source=source,
     )
-    return with_notes(page, notes)
 
 
 def _tiles(checked: BatchCheck) -> list[Tile]:

@@ -21,6 +21,7 @@ from steadfit.report.blocks import Block, LeftOut, Notes, Section
 from steadfit.report.cohort_section import cohort_section
 from steadfit.report.hardening_section import hardening_section
 from steadfit.report.model_sections import model_sections
+from steadfit.report.notes import shareable
 from steadfit.report.page import Page, Tile
 from steadfit.report.result_sections import Results, result_sections
 from steadfit.report.sample_section import sample_section
@@ -50,7 +51,7 @@ def model_page(
     view = ModelView.of_predictor(model)
     if isinstance(results, Comparison):
         _check_compared(view, results)
-    doubts = results.notes if isinstance(results, Evaluation) else []
+    doubts = _shareable(results.notes, model, results) if isinstance(results, Evaluation) else []
     return Page(
         "Predicting",
         target_title(results.problem.target_names),
@@ -89,6 +90,14 @@ def _plain(setting: Any) -> Any:
     """A tuple, a list and an array of the same names are one setting."""
     is_list = is_list_like(setting) and not isinstance(setting, Mapping)
     return [*map(_plain, setting)] if is_list else setting
+
+
+def _shareable(notes: Sequence[str], model: Any, results: Results) -> list[str]:
+    """Those on the problem itself quote only columns and classes."""
+    problem = results.problem
+    names = [*problem.features, *problem.target_names, getattr(problem.groups, "name", "")]
+    pairs = zip(notes, shareable(notes, model, *names), strict=True)
+    return [note if note in problem.notes else withheld for note, withheld in pairs]
 
 
 def _too_few(model: Any) -> list[str]:
@@ -158,6 +167,7 @@ def _data_notes(model: Any, results: Results, reading: Sequence[str]) -> list[Bl
     table, training = list(reading), list(getattr(model, "notes_", []))
     if isinstance(results, Comparison):  # an evaluation's notes already lead the page
         table += [note for note in results.notes if note not in training]
+    table = _shareable(table, model, results)
     directions = getattr(model, "monotonic_cst", None)
     if isinstance(directions, Mapping) and ModelView.of(model).shape is None:  # Auto notes say it
         training += [

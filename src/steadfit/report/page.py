@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from steadfit import __version__
-from steadfit.preparation.quotations import without_examples
 from steadfit.report.blocks import LeftOut, Section
 from steadfit.tables.sources import PathLike
 from steadfit.tables.writing import replacing
@@ -42,7 +41,6 @@ class Page:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        environment.filters["without_examples"] = without_examples
         return environment.get_template("page.html").render(
             page=self,
             sections=[part for part in self.parts if isinstance(part, Section)],

@@ -12,7 +12,7 @@ from steadfit.core.errors import InputError
 from steadfit.core.wording import class_name, counted, joined, number_text, share_text
 from steadfit.figures.catalogue import FIGURES
 from steadfit.report import drawing
-from steadfit.report.blocks import Block, LeftOut, Notes, Section, Table, chart
+from steadfit.report.blocks import Block, LeftOut, Section, Table, chart
 from steadfit.report.drawing import BLUE, GREY, ORANGE
 from steadfit.report.page import Page, Tile
 from steadfit.report.stress_charts import histogram, legend_above, paired_shares, share_axis
@@ -28,9 +28,7 @@ _SHOWS_ROWS = (
 _MOST_DRAWN = 15
 
 
-def stress_page(
-    result: Scenario | ToleranceCertificate | ColumnHarms, *, source: str, notes: Sequence[str]
-) -> Page:
+def stress_page(result: Scenario | ToleranceCertificate | ColumnHarms) -> Page:
     if isinstance(result, Scenario):
         page = _scenario_page(result)
     elif isinstance(result, ToleranceCertificate):
@@ -41,13 +39,7 @@ def stress_page(
         page = Page("Errors in", "each column", lede, findings=result.findings, parts=parts)
     if remedy := getattr(result, "remedy", None):
         page = replace(page, findings=[*page.findings, remedy])
-    return replace(with_notes(page, notes), kind="stress test", source=source)
-
-
-def with_notes(page: Page, notes: Sequence[str]) -> Page:
-    text = "What was noticed or decided on the way."
-    section = Section("notes", "What else should you know?", text, [Notes("Notes", list(notes))])
-    return replace(page, parts=[*page.parts, section]) if notes else page
+    return replace(page, kind="stress test")
 
 
 def _subject(names: Sequence[str]) -> str:

@@ -1,21 +1,25 @@
 """Writing the page that suits a result."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, overload
 
 from steadfit.core.errors import InputError
-from steadfit.core.wording import target_title
 from steadfit.evaluation.comparison import Comparison
 from steadfit.evaluation.evaluation import Evaluation, evaluate
 from steadfit.evaluation.stability import Stability
 from steadfit.fitted.card import Card
 from steadfit.report.adaptation_page import adaptation_page
+from steadfit.report.blocks import Notes, Section
 from steadfit.report.card_section import card_page
 from steadfit.report.check_page import check_page
 from steadfit.report.model_page import model_page
+from steadfit.report.notes import shareable
 from steadfit.report.page import Page
 from steadfit.report.stress_pages import stress_page
 from steadfit.shift.adaptation import Adaptation
 from steadfit.shift.check import BatchCheck
+from steadfit.shift.column_harms import ColumnHarms
 from steadfit.shift.scenario import Scenario
 from steadfit.shift.tolerance_certificate import ToleranceCertificate
 from steadfit.tables.sources import PathLike
@@ -92,18 +96,29 @@ def write_report(
     if stability is not None and not isinstance(given, Comparison):
         raise InputError("stability is about the training rows, so it goes with a comparison.")
     check_replaceable(path, "the report", overwrite=overwrite)
-    _page(model, evaluate(model, X, y, **options) if given is None else given, stability).write(
-        path
-    )
+    results = evaluate(model, X, y, **options) if given is None else given
+    page_for(model, results, refits=stability).write(path)
 
 
-def _page(model: Any, results: AnyResults, refits: Stability | None) -> Page:
+def page_for(
+    model: Any,
+    results: AnyResults | ColumnHarms,
+    *,
+    source: str = "",
+    notes: Sequence[str] = (),
+    refits: Stability | None = None,
+) -> Page:
+    """`source` names the table, and `notes` say how it was read."""
+    if isinstance(results, Comparison | Evaluation):
+        return model_page(model, results, source=source, notes=notes, refits=refits)
     if isinstance(results, Card):
-        return card_page(results)
-    if isinstance(results, Scenario | ToleranceCertificate):
-        return stress_page(results, source="", notes=results.notes)
-    if isinstance(results, BatchCheck):
-        return check_page(results, source="", notes=results.notes)
-    if isinstance(results, Adaptation):
-        return adaptation_page(results, target_title(model.training_.target_name), "", [])
-    return model_page(model, results, refits=refits)
+        page = card_page(results)
+    elif isinstance(results, Adaptation):
+        page = adaptation_page(results, model.training_.target_name)
+    else:
+        page = check_page(results) if isinstance(results, BatchCheck) else stress_page(results)
+        notes = list(dict.fromkeys([*notes, *results.notes]))
+    block = Notes("Notes", shareable(notes, model))
+    text = "What was noticed or decided on the way."
+    last = [Section("notes", "What else should you know?", text, [block])] * bool(notes)
+    return replace(page, parts=[*page.parts, *last], source=source)

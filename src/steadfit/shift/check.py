@@ -374,6 +374,8 @@ def _far_out(tally: ColumnTally) -> str:
         return ""
     value, end = (tally.most, high) if tally.most - high > low - tally.least else (tally.least, low)
     reached, seen = (cell_text(x, is_date=False, digits=8) for x in (value, end))
+    if reached.strip("-9"):  # no code, so perhaps one row's own value
+        reached = f"about {number_text(float(f'{value:.1g}'))}"
     return f"values reach {reached}, where training stopped at about {seen}"
 
 
