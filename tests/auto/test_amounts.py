@@ -11,7 +11,10 @@ from sklearn.metrics import mean_poisson_deviance, mean_tweedie_deviance
 
 import steadfit as sf
 from steadfit import AutoRegressor, InputError
+from steadfit.fitted.effects import effect_rows
 from steadfit.fitted.predictions import prediction_frame
+from steadfit.report.charts import draw_plot
+from steadfit.report.cohort_section import cohort_section
 from steadfit.shift.column_harms import column_harms
 from tests.model_files.engines import assert_same, in_duckdb, in_sqlite
 
@@ -290,3 +293,17 @@ def test_a_card_is_scored_on_its_own_predictions():
     rows = NEW[1:200].assign(years=np.r_[0.001, NEW["years"][2:200]])
     found = sf.evaluate(model, rows, y, points=True).figures["card"]["deviance"]
     assert found == pytest.approx(mean_poisson_deviance(y, sf.points(model).predict(rows)))
+
+
+def test_a_report_on_counts_describes_the_exposure_and_draws_0_at_0():
+    result = sf.evaluate(model := fitted("claims"), X, TARGETS["claims"].clip(0, 4))
+    (table,) = cohort_section(model, result.problem).blocks
+    assert table.rows[1][0] == "years"
+    assert float(table.rows[1][1].split()[0]) == pytest.approx(X["years"].median(), abs=0.1)
+    draw_plot(ax := Figure().subplots(), result.assessment.mistakes()[1][0])
+    assert ax.collections[0].get_offsets()[:, 1].min() == 0
+
+
+def test_an_effect_that_is_only_rounding_prints_as_none():
+    frame = sf.effects(fitted("cost")).assign(effect=3e-9, low=-1.0, high=1.0)
+    assert effect_rows(frame, 0.95)[1][3] == "0.00"

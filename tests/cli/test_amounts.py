@@ -1,10 +1,13 @@
 """Counts, exposures and grades on the command line."""
 
 import io
+import json
 
 import numpy as np
 import pandas as pd
 import pytest
+
+import steadfit as sf
 
 
 @pytest.fixture
@@ -55,3 +58,14 @@ def test_claims_of_0_or_1_get_the_note_on_an_unnamed_exposure(visits, run, comma
     said = run(f"{command} visits.csv --target visits --shape linear").err
     assert "The task is binary" in said
     assert said.count("use --exposure Exposure.") == 1
+
+
+def test_adapting_takes_weights_and_holds_a_subject_out_whole(visits, run):
+    visits = visits.assign(who=np.arange(60) // 3, w=np.resize([1, 4], 60))
+    visits.to_csv("visits.csv", index=False)
+    run("fit visits.csv --target visits --id who --weight w --exposure years --shape linear -o m")
+    said = run("adapt m visits.csv --weight w -o new --json")
+    assert "Warning" not in said.err
+    X = visits.rename(columns={"who": "patient_id"})
+    expected = sf.adapt(sf.load("m"), X, X["visits"], X["w"]).adaptation_
+    assert json.loads(said.out)["loss_after"] == pytest.approx(expected.loss_after)

@@ -7,7 +7,9 @@ from typing import Annotated
 from typer import Option
 
 from steadfit.cli.console import collecting_warnings, progress, say, say_notes
-from steadfit.cli.flags import FileFlags, Json, ModelPath, Report, TablePath, TargetFlags
+from steadfit.cli.flags import FileFlags, Json, ModelPath, Report, TablePath, TargetFlags, Weight
+
+_SUBJECTS = "subject_id"  # by such a name, `adapt` holds each subject's rows out together
 
 
 def adapt(
@@ -18,6 +20,7 @@ def adapt(
         str, Option("--output", "-o", metavar="NEW", help="Where to write the new model.")
     ],
     truth: TargetFlags,
+    weight: Weight = None,
     trust: Annotated[
         str | None, Option(metavar="COL", help="The target, if its far-out values are real.")
     ] = None,
@@ -33,21 +36,26 @@ def adapt(
     from steadfit.core.trusted import TRUST
     from steadfit.model_files.files import save_with_schema
     from steadfit.outcomes.labels import plain_labels
-    from steadfit.preparation.tasks import rows_with_target
+    from steadfit.preparation.tasks import checked_weights, rows_with_target
     from steadfit.shift import adaptation
     from steadfit.tables.names import find_column
 
     files = {"the old model": model_path, "the table": table}
     outputs.check_outputs({"the model": output, "the report": report}, files)
     model, schema = inputs.saved_model(model_path)
-    rows = inputs.labelled_table(table, model, schema, truth, file)
+    read_as = inputs.with_subjects(model, schema)
+    rows = inputs.labelled_table(table, model, read_as, truth, file, extra={"weight": weight})
     frame, left_out = rows_with_target(rows.frame, *rows.targets)
     say_notes(notes := [*rows.notes, *left_out])
     y = frame[rows.targets].apply(plain_labels)[rows.target]
     if trust is not None:
         y.attrs[TRUST] = [find_column(trust, rows.targets, "--trust")]
+    X, subjects = frame.drop(columns=rows.target), inputs.subjects_in(rows)
+    if subjects is not None and _SUBJECTS not in X:
+        X[_SUBJECTS] = subjects
+    weights = checked_weights(rows.extra["weight"][frame.index]) if weight else None
     with progress("Adapting the model"), collecting_warnings() as warned:
-        new = adaptation.adapt(model, frame.drop(columns=rows.target), y)
+        new = adaptation.adapt(model, X, y, weights)
     save_with_schema(new, schema, output)
     say(f"Wrote the model to {output}.")
     account, notes = new.adaptation_, [*notes, *warned]

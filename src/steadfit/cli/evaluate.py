@@ -1,7 +1,6 @@
 """steadfit evaluate"""
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -14,11 +13,9 @@ from steadfit.cli.flags import (
     Report,
     TablePath,
     TargetFlags,
+    Weight,
     share_option,
 )
-
-if TYPE_CHECKING:
-    from steadfit.tables.schema import Schema
 
 
 def evaluate(
@@ -34,7 +31,7 @@ def evaluate(
         list[str] | None,
         Option(metavar="COL", help="Also score each value of this column. Repeat for more."),
     ] = None,
-    weight: Annotated[str | None, Option(metavar="COL", help="How much each row counts.")] = None,
+    weight: Weight = None,
     positive: Annotated[
         str | None,
         Option(metavar="LABEL", help="The class that counts as a case. [default: the model's]"),
@@ -54,35 +51,24 @@ def evaluate(
     file: FileFlags,
 ) -> None:
     """Score a saved model on a table whose target is known, with an interval on every figure."""
-    import pandas as pd
-
     from steadfit.cli import inputs, outputs
     from steadfit.evaluation import evaluation
-    from steadfit.preparation.subjects import repeats_in
 
     outputs.check_outputs({"the report": report}, {"the model": model_path, "the table": table})
     model, schema = inputs.saved_model(model_path)
-    target = truth.target
-    if schema.target is None and schema.unnamed_columns and target and target.isdecimal():
-        names = list(schema.unnamed_columns)  # the model's own; the target stands among them
-        names.insert(int(target) - 1, "target")
-        schema = replace(schema, unnamed_columns=tuple(names))
     rows = inputs.labelled_table(
         table,
         model,
-        replace(schema, id_column=_subject_column(model, schema)),
+        inputs.with_subjects(model, schema),
         truth,
         file,
         extra={"group": group, "weight": weight, **{f"by {name}": name for name in by or ()}},
     )
-    groups, ids = rows.extra.get("group"), rows.ids
-    if groups is None and ids is not None and (found := repeats_in(str(ids.name), ids.to_numpy())):
-        groups = pd.Series(found.codes, ids.index, name=ids.name)
     scored = evaluation.evaluate(
         model,
         rows.frame,
         rows.target,
-        groups=groups,
+        groups=rows.extra["group"] if group else inputs.subjects_in(rows),
         by=[rows.extra[f"by {name}"] for name in by or ()],
         sample_weight=rows.extra.get("weight"),
         positive=positive,
@@ -98,15 +84,3 @@ def evaluate(
         outputs.print_results(scored)
     if report is not None:
         outputs.write_report(report, model, scored, table, rows.notes)
-
-
-def _subject_column(model: Any, schema: "Schema") -> str | None:
-    """The column of the training table that said whose row it is, which no model reads."""
-    import numpy as np
-
-    from steadfit.preparation.subjects import names_subjects
-
-    names = [getattr(model, "group_name_", None), *getattr(model, "feature_names_in_", [])]
-    unread = (str(name) for name in names if name and name not in schema.kinds)
-    any_ids = np.arange(10.0)
-    return next((name for name in unread if names_subjects(name, any_ids)), schema.id_column)

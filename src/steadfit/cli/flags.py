@@ -25,6 +25,7 @@ Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
 Report = Annotated[
     str | None, Option(metavar="FILE.html", help="Also write a page that explains the results.")
 ]
+Weight = Annotated[str | None, Option(metavar="COL", help="How much each row counts.")]
 Horizon = Annotated[
     float | None, Option(metavar="T", help="For times: the risk is of the event by this time.")
 ]

@@ -1,9 +1,10 @@
 """From flags to the tables, settings and models that they name."""
 
 import csv
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from steadfit.auto.methods import implied_task
@@ -20,6 +21,7 @@ from steadfit.model_files.files import load_with_schema
 from steadfit.outcomes import OUTCOMES, check_options
 from steadfit.outcomes.follow_up import in_words
 from steadfit.outcomes.labels import respelled
+from steadfit.preparation.subjects import names_subjects, repeats_in
 from steadfit.preparation.table import TablePreparation
 from steadfit.preparation.tasks import Problem
 from steadfit.preparation.training_file import Roles, TrainingFile, read_training
@@ -94,12 +96,31 @@ def labelled_table(
                 f"The model was saved from Python, so name the column of true values: {needed}."
             )
         request["with_target"] = True
+    if schema.target is None and schema.unnamed_columns and (flags.target or "").isdecimal():
+        names = list(schema.unnamed_columns)  # the model's own; the target stands among them
+        names.insert(int(str(flags.target)) - 1, "target")
+        schema = replace(schema, unnamed_columns=tuple(names))
     rows = read_new_rows(table, schema, read_options(file), target=given[0], event=event, **request)
     if values is not None:
         endings = rows.frame[rows.targets[1]]
         rows.frame[rows.targets[1]], notes = in_words(endings, values)
         rows.notes.extend(notes)
     return rows
+
+
+def with_subjects(model: Any, schema: Schema) -> Schema:
+    """Its id is the column of the training table that said whose row it is, if there was one."""
+    names = [getattr(model, "group_name_", None), *getattr(model, "feature_names_in_", [])]
+    unread = (str(name) for name in names if name and name not in schema.kinds)
+    found = (name for name in unread if names_subjects(name, np.arange(10.0)))
+    return replace(schema, id_column=next(found, schema.id_column))
+
+
+def subjects_in(rows: NewRows) -> "pd.Series | None":
+    """A code for each id, if some repeat."""
+    if (ids := rows.ids) is None or (found := repeats_in(str(ids.name), ids.to_numpy())) is None:
+        return None
+    return pd.Series(found.codes, rows.frame.index, name=ids.name)
 
 
 def _levels(text: str | None) -> list[str] | None:

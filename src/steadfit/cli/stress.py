@@ -12,6 +12,7 @@ from steadfit.cli.flags import (
     Report,
     TablePath,
     TargetFlags,
+    Weight,
     share_option,
 )
 from steadfit.core.errors import InputError
@@ -42,7 +43,7 @@ def stress(
         bool, Option("--rank", help="Rank the columns, even if the model has its own tolerances.")
     ] = False,
     truth: TargetFlags,
-    weight: Annotated[str | None, Option(metavar="COL", help="How much each row counts.")] = None,
+    weight: Weight = None,
     output: Annotated[
         str | None,
         Option("--output", "-o", metavar="FILE", help="Write the changed or the worst rows."),

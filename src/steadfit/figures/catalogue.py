@@ -9,7 +9,7 @@ import numpy as np
 from steadfit.figures.jackknife import Estimate
 
 SMALLEST_PROBABILITY = 1e-15
-_NIL = 1e-4  # of an interval's width
+NIL = 1e-4  # of its interval's width: a smaller estimate is only rounding
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,8 @@ class Figure:
     def value(self, estimate: Estimate) -> str:
         """What is nothing beside its own interval, such as a bias on training rows, reads as 0."""
         value, low, high = astuple(estimate)
-        return self.format(0.0 if low and low < 0 and abs(value) < _NIL * (high - low) else value)
+        is_nil = low is not None and low < 0 and abs(value) < NIL * (high - low)
+        return self.format(0.0 if is_nil else value)
 
     def with_interval(self, estimate: Estimate) -> str:
         return f"{self.value(estimate)} ({self.interval(estimate)})".removesuffix(" ()")

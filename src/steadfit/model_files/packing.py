@@ -11,6 +11,7 @@ JSON's own values stand for themselves. Any other value is an object whose "type
 - `tuple`, `dict` (`items`; `keys`, `values`): The same in Python.
 - `float` (`text`): `inf`, `-inf` or `nan`.
 - `date`, `timestamp` (`text`): ISO 8601.
+- `duration` (`text`): As `pandas.Timedelta` writes it.
 - `interval` (`ends`, `closed`): A label from `pandas.cut`.
 - `RandomState`, `Generator` (`state`): A NumPy random generator.
 """

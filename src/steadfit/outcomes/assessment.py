@@ -63,11 +63,12 @@ class Constant:
     @property
     def words(self) -> str:
         first = self.text(next(iter(self.answers)))
-        return f"always {first}{self.unit}{self.aside}" + "".join(
-            f" ({'about ' * (name == 'mae')}{self.text(name)} for {FIGURES[name].in_a_sentence})"
+        others = ", ".join(
+            f"{'about ' * (name == 'mae')}{self.text(name)} for {FIGURES[name].in_a_sentence}"
             for name in self.answers
             if self.text(name) != first
         )
+        return f"always {first}{self.unit}{self.aside}" + f" ({others})" * bool(others)
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,12 +37,13 @@ def draw_differences(ax: Axes, comparison: Comparison) -> None:
 def _pairs(ax: Axes, first: Array, second: Array) -> None:
     """Rows are counted on a coarse grid, since a dot for each would give their values away."""
     pairs = np.array([first, second], dtype=float)
-    edges = drawing.round_edges(pairs, int(np.clip(np.sqrt(pairs.size), 5, 20)))
-    across, up = pairs.clip(edges[0], edges[-1])
-    counts, middles = np.histogram2d(across, up, edges)[0], edges[:-1] + np.diff(edges) / 2
+    grid = drawing.round_edges(pairs, int(np.clip(np.sqrt(pairs.size), 5, 20)))
+    across, up = pairs.clip(grid[0], grid[-1])
+    half = (grid[1] - grid[0]) / 2  # each row goes to the nearest point, so a count of 0 stays 0
+    counts = np.histogram2d(across, up, np.append(grid - half, grid[-1] + half))[0]
     sizes = 6 + 130 * counts[counts > 0] / counts.max()
-    drawing.diagonal(ax, edges[0], edges[-1])
-    across, up = middles[np.array(counts.nonzero())]
+    drawing.diagonal(ax, grid[0], grid[-1])
+    across, up = grid[np.array(counts.nonzero())]
     ax.scatter(across, up, s=sizes, color=BLUE, alpha=0.7, lw=0)
 
 

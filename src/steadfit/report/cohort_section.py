@@ -13,6 +13,7 @@ from steadfit.core.disclosure import round_values
 from steadfit.core.wording import counted
 from steadfit.figures.calibration import FEWEST_SHOWN
 from steadfit.fitted.values import cell_text, holds_dates, in_reading_order
+from steadfit.fitted.view import ModelView
 from steadfit.preparation.tasks import Problem
 from steadfit.report.blocks import Section, Table
 from steadfit.report.drawing import shown_of
@@ -41,6 +42,10 @@ def cohort_section(model: Any, problem: Problem) -> Section:
             lines += [[name, *_shares(mask, [*parts.values()]), ""] for name, mask in common]
     masks_ = [*parts.values()]
     lines += [[str(x.name), *_quartiles(x.to_numpy(float), masks_, False), ""] for x in amounts]
+    lines += [
+        [each.name, *_quartiles(each.read(problem.features), masks_, False), "0"]
+        for each in ModelView.of(model).outcome.exposures
+    ]
     encodings = model.preparation_.encodings_
     for encoding in encodings[:_MOST_COLUMNS]:
         values = encoding.amounts(typed[encoding.name])

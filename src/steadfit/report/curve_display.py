@@ -12,13 +12,13 @@ from steadfit.core.arrays import Array
 from steadfit.core.checks import check_integer
 from steadfit.core.errors import InputError
 from steadfit.core.wording import number_text
-from steadfit.fitted.effects import (
-    CONFIDENCE,
+from steadfit.fitted.curves import (
     ColumnCurve,
     column_curve,
     column_importances,
     pair_curve,
 )
+from steadfit.fitted.effects import CONFIDENCE
 from steadfit.fitted.terms import PairTerm
 from steadfit.fitted.view import ModelView
 from steadfit.report import drawing

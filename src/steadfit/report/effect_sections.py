@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from steadfit.core.wording import counted, listed
+from steadfit.fitted.curves import column_importances
 from steadfit.fitted.effects import (
     CONFIDENCE,
     NO_INTERVALS,
     SHRUNKEN,
-    column_importances,
     effect_rows,
     effect_table,
 )
