@@ -307,3 +307,17 @@ def test_a_report_on_counts_describes_the_exposure_and_draws_0_at_0():
 def test_an_effect_that_is_only_rounding_prints_as_none():
     frame = sf.effects(fitted("cost")).assign(effect=3e-9, low=-1.0, high=1.0)
     assert effect_rows(frame, 0.95)[1][3] == "0.00"
+
+
+def test_a_check_blames_no_column_for_rounding():
+    checked = sf.check(fitted("claims"), X.assign(years=365 * X["years"]))
+    assert checked.moved == ["years"]
+    assert (checked.score.change, *checked.columns["score_effect"]) == (0, 0, 0, 0)
+    assert "moved most" not in checked.summary
+
+
+def test_two_rows_give_no_verdict_on_adapting():
+    rows = X.iloc[[0, 0]].assign(age=[50, 50.1], years=1.0)
+    account = sf.adapt(fitted("claims"), rows, [9, 9]).adaptation_
+    assert account.gain_interval[0] > 0
+    assert "cannot tell the two apart" in account.notes[-1]

@@ -290,3 +290,9 @@ def test_adapting_takes_an_event_and_a_censored_time_for_no_copies(model):
     twice = pd.concat([Y[:30], Y[:30].assign(died=1 - Y.died)], ignore_index=True)
     rows = pd.concat([X[:30]] * 2, ignore_index=True)
     assert steadfit.adapt(model, rows, twice).adaptation_.n_rows == 60
+
+
+@pytest.mark.parametrize("factor", [1, 12, 1 / 12])
+def test_adapting_doubts_times_in_other_units(model, factor):
+    adapted = steadfit.adapt(model, X[:80], Y[:80].assign(years=factor * Y.years[:80]))
+    assert ("same meaning and units" in str(adapted.adaptation_)) == (factor != 1)

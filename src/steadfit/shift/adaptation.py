@@ -51,6 +51,8 @@ _FEWEST_FOR_MISSES = 40  # with fewer new rows, Student's t gives an interval it
 # How many times wider or narrower a target in other units is: if it follows the model, and if not.
 _OTHER_UNITS, _PAST_ANY_NOISE, _FEWEST_FOR_SPREAD = 6.0, 17.0, 8
 _NOTABLE = 0.03  # a change in the score, in logits or in the old target's standard deviations
+_SUSPECT = 2.0  # such a change, as when years of follow-up have become months
+_FEWEST_FOR_VERDICT = 8  # fewer held-out gains can agree by luck
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -241,6 +243,8 @@ def _account(
         notes.append(
             "So the order of the rows is reversed. Check that the target is coded as before."
         )
+    if abs(shift) > _SUSPECT * unit:
+        notes.append("That is a large move. Check that the outcome has the same meaning and units.")
     notable = [
         x for x in sorted(columns, key=lambda x: -columns[x]) if columns[x] > _NOTABLE * unit
     ]
@@ -255,7 +259,7 @@ def _account(
         )
     number = FIGURES["rmse"].format
     verdict = "these rows cannot tell the two apart"
-    if low > 0 or high < 0:
+    if len(gains) >= _FEWEST_FOR_VERDICT and (low > 0 or high < 0):
         verdict = "adapting helped" if low > 0 else "adapting did harm, so keep the old model"
     notes.append(
         f"On rows held out in turn, {name} went from {number(before.mean())} to "

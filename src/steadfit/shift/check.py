@@ -33,6 +33,7 @@ _WEAK = 1.0  # standard deviations
 FALSE_ALARMS = 0.05
 # The parts of that allowance: for columns that move, for those stuck at a value, for the score.
 _MOVED, _STUCK, _SCORE = 0.35, 0.55, 0.1
+_ROUNDING = 1e-12  # of the score's spread
 _FAR_OUT = 20  # in widths of the training range
 _UNLIKELY = 0.05  # a sign that is likelier than this by chance gets no mention
 
@@ -331,16 +332,20 @@ class BatchChecker:
         names = tally.view.outcome.words.names
         trained = np.array([column.term_means for column in profile.columns.values()])
         moves = tally.sign * (tally.term_sums / tally.n_rows - trained)
+        noise = _ROUNDING * np.array([each.trained.spread for each in tally.scores])
+        moves = np.where(np.abs(moves) > noise, moves, 0.0)
         effects = pd.DataFrame(np.pad(moves, [(0, len(profile.exposures)), (0, 0)]), index, names)
         place = int(np.argmax([abs(each.mean - each.trained.mean) for each in tally.scores]))
         moved = tally.scores[place]
         chance, size = check_signs.score_sign(moved, self._worth(moved))
         assert profile.interaction_means is not None
         interactions = tally.interaction_sums / tally.n_rows - profile.interaction_means
+        interactions = np.where(np.abs(interactions) > noise, interactions, 0.0)
+        has_moved = abs(moved.mean - moved.trained.mean) > noise[place]
         return effects, ScoreMove(
             names[place],
             moved.trained.mean,
-            moved.mean,
+            moved.mean if has_moved else moved.trained.mean,
             float(tally.sign * interactions[place]) + 0.0,
             bool(size >= 1 and chance * len(names) <= _SCORE * self._level),
         )

@@ -212,7 +212,7 @@ class ToleranceCertificate:
             return []
         worst, now, found = map(number_text, (self.cost, self.cost_before, self.cost_found))
         said = f"The {self.cost_name} is at most {worst} a row, against {now} as they stand."
-        return [said, *[_ONLY_A_BOUND.format(found)] * (self.cost != self.cost_found)]
+        return [said, *[_ONLY_A_BOUND.format(found)] * (found != worst)]
 
     def _error_findings(self) -> list[str]:
         if self.error is None or self.error_before is None or self.error_found is None:
