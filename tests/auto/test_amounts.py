@@ -321,3 +321,11 @@ def test_two_rows_give_no_verdict_on_adapting():
     account = sf.adapt(fitted("claims"), rows, [9, 9]).adaptation_
     assert account.gain_interval[0] > 0
     assert "cannot tell the two apart" in account.notes[-1]
+
+
+def test_the_price_of_hardening_counts_is_given_in_deviance():
+    settings = {"exposure": "years", "shape": "linear", "tolerances": {"age": 5}}
+    found = sf.compare(X[:80], TARGETS["claims"][:80], repeats=1, shapes=False, **settings)
+    price = found.hardening.figures["model"]
+    assert price["deviance"] == pytest.approx(found.figures["model"]["deviance"])
+    assert price["worst_deviance"] > price["deviance"]
