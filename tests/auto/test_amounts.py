@@ -329,3 +329,12 @@ def test_the_price_of_hardening_counts_is_given_in_deviance():
     price = found.hardening.figures["model"]
     assert price["deviance"] == pytest.approx(found.figures["model"]["deviance"])
     assert price["worst_deviance"] > price["deviance"]
+
+
+def test_a_column_that_a_solver_leaves_just_off_0_is_no_reason():
+    model = unfitted("claims", shape="linear").fit(X, TARGETS["claims"])
+    model.model_.coef_[..., 1:] *= 1e-6
+    assert 0 < sf.explain(model, X)["town"].abs().max() < 1e-3
+    reasons = prediction_frame(model, X, explain=2)
+    assert reasons["reason_1"].str.startswith("age").all()
+    assert reasons["reason_2"].isna().all()

@@ -12,6 +12,8 @@ from steadfit.fitted.main_effects import contributions
 from steadfit.fitted.values import plain_value, value_text
 from steadfit.fitted.view import ModelView
 
+_NIL = 1e-4  # of the score's spread: hardening may leave a column that it drops a little off 0
+
 
 def explain(model: Any, X: Any, *, label: Any = None) -> pd.DataFrame:
     """Split each row's score into a contribution from each raw column.
@@ -86,6 +88,9 @@ def reasons(
     blocks = [
         x for x in [*parts.columns.values(), *parts.pairs, parts.interactions] if x is not None
     ]
+    if view.profile is not None:
+        noise = _NIL * max(each.spread for each in view.profile.scores)
+        blocks = [np.where(np.abs(block) > noise, block, 0.0) for block in blocks]
     sizes = np.column_stack([(block * weights).sum(axis=1) for block in blocks])
     terms = [*view.terms.values(), *view.pairs]
     if adverse and outcome.n_scores > 1:
