@@ -13,6 +13,7 @@ import steadfit as sf
 from steadfit import AutoRegressor, InputError
 from steadfit.fitted.effects import effect_rows
 from steadfit.fitted.predictions import prediction_frame
+from steadfit.fitted.profile import Profile
 from steadfit.report.charts import draw_plot
 from steadfit.report.cohort_section import cohort_section
 from steadfit.shift.column_harms import column_harms
@@ -334,6 +335,7 @@ def test_the_price_of_hardening_counts_is_given_in_deviance():
 def test_a_column_that_a_solver_leaves_just_off_0_is_no_reason():
     model = unfitted("claims", shape="linear").fit(X, TARGETS["claims"])
     model.model_.coef_[..., 1:] *= 1e-6
+    model.profile_ = Profile.of(model, X, None)
     assert 0 < sf.explain(model, X)["town"].abs().max() < 1e-3
     reasons = prediction_frame(model, X, explain=2)
     assert reasons["reason_1"].str.startswith("age").all()
