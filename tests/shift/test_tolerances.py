@@ -21,7 +21,8 @@ from steadfit import (
     load,
     save,
 )
-from steadfit.fitted.ranges import Tolerance, column_range
+from steadfit.fitted.ranges import column_range
+from steadfit.fitted.tolerances import Tolerance
 from steadfit.fitted.view import ModelView
 from steadfit.shift.column_harms import column_harms
 from steadfit.shift.tolerance_adversary import ToleranceAdversary

@@ -7,8 +7,6 @@ half the mean. Least squares stays if a leave-one-out ridge fit, with or without
 under 0.1% of the variance, or under 10% with even noise.
 """
 
-import re
-
 import numpy as np
 from scipy import stats
 from sklearn.linear_model import RidgeCV
@@ -21,7 +19,7 @@ from steadfit.core.wording import option, quoted
 from steadfit.fitted.terms import take_rows
 from steadfit.outcomes.amount import OrderedNumber
 from steadfit.outcomes.count import Count
-from steadfit.outcomes.exposure import Exposure
+from steadfit.outcomes.exposure import Exposure, unnamed_exposures
 from steadfit.outcomes.measurement import Floored, Measurement, Numeric
 
 DISTRIBUTIONS = ("auto", "normal", "ordered", "negative_binomial")
@@ -32,9 +30,6 @@ _WIDE, _SLIGHT = 0.5, 0.25  # standard deviations, over the mean
 # Shares of the variance that a sum of the columns leaves: with noise of one size, and with any.
 _NEARLY_EXACT, _EXACT = 0.1, 1e-3
 _UNEVEN = 1.5  # the mean miss among the highest third of the fits, over that among the lowest
-_LIKE_AN_EXPOSURE = re.compile(
-    r"expos|^expo$|at.?risk|(person|policy|patient|car|vehicle).?(year|month|day)s", re.IGNORECASE
-)
 
 
 def check_distribution(distribution: str, exposure: object) -> None:
@@ -56,20 +51,7 @@ def choose_outcome(
             "the mean is proportional to that column, and effects are for one unit of it."
         ]
     outcome, notes = _without_exposure(asked, values, weights, read)
-    return outcome, notes + _unnamed_exposures(values, read)
-
-
-def _unnamed_exposures(values: Array, read: ReadRows) -> list[str]:
-    """A note, and no more, since an exposure may also be a dose."""
-    if values.min() < 0 or (values != np.rint(values)).any():
-        return []
-    return [
-        f"{quoted(name)} is an ordinary input, so the prediction is not proportional to it. If "
-        f"the target was counted over it, use {option('exposure', name)}."
-        for name, cells in read.typed.items()
-        if _LIKE_AN_EXPOSURE.search(name) and cells.dtype.kind == "f"
-        if not (cells < 0).any() and len(np.unique(cells[cells > 0])) > 1
-    ]
+    return outcome, notes + unnamed_exposures(values, read.typed)
 
 
 def _without_exposure(

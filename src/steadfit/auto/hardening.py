@@ -38,8 +38,9 @@ from steadfit.core.errors import InputError, warn
 from steadfit.core.wording import listed, option
 from steadfit.fitted.prepared import numbered_names
 from steadfit.fitted.profile import ColumnProfile, Profile
-from steadfit.fitted.ranges import Hardening, Tolerance, column_range, share_budget
+from steadfit.fitted.ranges import column_range
 from steadfit.fitted.terms import Term, Typed, terms_of
+from steadfit.fitted.tolerances import Hardening, Tolerance, share_budget
 from steadfit.fitted.view import ModelView
 from steadfit.models.outcome import move_scores, outcome_of
 from steadfit.outcomes import Outcome, Target

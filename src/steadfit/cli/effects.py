@@ -49,7 +49,7 @@ def effects(
     """Show what each column does to the prediction, in its own units and with an interval."""
     from steadfit.cli import inputs, outputs
     from steadfit.fitted import effects as tables
-    from steadfit.fitted.ranges import hardening_of
+    from steadfit.fitted.tolerances import hardening_of
     from steadfit.fitted.view import ModelView
     from steadfit.tables.writing import check_table_format, write_table
 

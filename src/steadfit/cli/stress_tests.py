@@ -7,7 +7,7 @@ import pandas as pd
 
 from steadfit.cli.inputs import by_column, model_inputs, tolerance_flags
 from steadfit.core.errors import InputError
-from steadfit.fitted.ranges import hardening_of
+from steadfit.fitted.tolerances import hardening_of
 from steadfit.fitted.view import ModelView
 from steadfit.preparation.tasks import checked_weights, rows_with_target
 from steadfit.shift.column_harms import ColumnHarms, column_harms

@@ -35,7 +35,7 @@ _OURS = {
     "metric_learning.learners.subspace": ["PrivilegedSubspace"],
     "shift.adaptation": ["Adaptation"],
     "fitted.profile": ["ColumnProfile", "Profile"],
-    "fitted.ranges": ["Hardening", "Tolerance"],
+    "fitted.tolerances": ["Hardening", "Tolerance"],
     "fitted.prepared": ["TrainingSummary"],
     "priors.basis": ["Basis", "Curve", "Pair", "Side"],
     "priors.posterior": ["Covariance", "Posterior"],

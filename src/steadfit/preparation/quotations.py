@@ -9,21 +9,6 @@ from steadfit.tables.words import MISSING
 
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.|(?<=\w)'(?=\w))*'|"(?:[^"\\]|\\.)*")(?!\w)"""
 _MARKS = {*MISSING, "none", "None", "NONE", ".", ","}
-# The ways in which a note gives one cell as an example. The tests provoke each from a table.
-_EXAMPLES = {
-    rf", such as {_QUOTED}(?=;)": "",
-    rf"(?i)(row [\d,]+) \({_QUOTED}\)": r"\1",
-    rf"(?i)(row [\d,]+ holds) {_QUOTED}": r"\1 something else",
-    rf", read {_QUOTED} as {_QUOTED}": ", read one spelling as another",
-    rf"(, read|, since) (?=.[^'\"]*\d){_QUOTED}": r"\1 a cell",
-}
-
-
-def without_examples(note: str) -> str:
-    """For a page, which gets passed on, and cannot tell which cells are public."""
-    for pattern, replacement in _EXAMPLES.items():
-        note = re.sub(pattern, replacement, note)
-    return note
 
 
 def without_lone_cells(notes: Iterable[str], is_public: Callable[[str], bool]) -> list[str]:

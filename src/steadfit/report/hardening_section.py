@@ -1,7 +1,7 @@
 """The section on what a model was trained against, and at what price."""
 
 from steadfit.evaluation.price import Price
-from steadfit.fitted.ranges import Hardening
+from steadfit.fitted.tolerances import Hardening
 from steadfit.fitted.view import ModelView
 from steadfit.report.blocks import Block, Section, Table
 

@@ -15,7 +15,7 @@ from steadfit.evaluation.evaluation import Evaluation
 from steadfit.evaluation.stability import Stability
 from steadfit.figures.catalogue import FIGURES
 from steadfit.figures.jackknife import CONFIDENCE
-from steadfit.fitted.ranges import hardening_of
+from steadfit.fitted.tolerances import hardening_of
 from steadfit.fitted.view import ModelView
 from steadfit.report.blocks import Block, LeftOut, Notes, Section
 from steadfit.report.cohort_section import cohort_section

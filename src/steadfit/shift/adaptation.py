@@ -34,8 +34,9 @@ from steadfit.core.wording import counted, listed
 from steadfit.figures.catalogue import FIGURES
 from steadfit.fitted.prepared import PreparedModel
 from steadfit.fitted.profile import Profile
-from steadfit.fitted.ranges import hardening_of, usual_values
+from steadfit.fitted.ranges import usual_values
 from steadfit.fitted.terms import count_rows
+from steadfit.fitted.tolerances import hardening_of
 from steadfit.fitted.view import ModelView
 from steadfit.models.outcome import move_scores
 from steadfit.outcomes import Outcome, Target

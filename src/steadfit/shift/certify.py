@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from steadfit.core.checks import warn_of_unaligned
 from steadfit.core.errors import InputError
 from steadfit.core.wording import joined
-from steadfit.fitted.ranges import hardening_of
+from steadfit.fitted.tolerances import hardening_of
 from steadfit.fitted.view import ModelView
 from steadfit.shift.radius import Certificate, certify_radius
 from steadfit.shift.tolerance_certificate import ToleranceCertificate, certify_tolerances

@@ -10,8 +10,9 @@ from steadfit.core.arrays import Array
 from steadfit.core.checks import check_number, check_sample_weight
 from steadfit.core.wording import counted, number_text, option, share_text
 from steadfit.fitted.profile import ColumnProfile, training_notes
-from steadfit.fitted.ranges import Tolerance, column_range, share_budget, usual_values
+from steadfit.fitted.ranges import column_range, usual_values
 from steadfit.fitted.terms import Term
+from steadfit.fitted.tolerances import Tolerance, share_budget
 from steadfit.fitted.values import for_json
 from steadfit.fitted.view import ModelView
 from steadfit.outcomes import Outcome

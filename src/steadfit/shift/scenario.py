@@ -13,7 +13,7 @@ from steadfit.core.errors import InputError
 from steadfit.core.wording import joined, listed, number_text, quoted
 from steadfit.figures.catalogue import FIGURES
 from steadfit.fitted.profile import training_notes
-from steadfit.fitted.ranges import read_amount
+from steadfit.fitted.tolerances import read_amount
 from steadfit.fitted.values import for_json, holds_dates
 from steadfit.outcomes import Outcome
 from steadfit.preparation.encodings import CategoryEncoding

@@ -22,15 +22,9 @@ from steadfit.core.wording import (
 )
 from steadfit.fitted.predictions import read_with_warnings
 from steadfit.fitted.profile import training_notes
-from steadfit.fitted.ranges import (
-    ColumnRange,
-    Tolerance,
-    column_range,
-    hardening_of,
-    share_budget,
-    usual_values,
-)
+from steadfit.fitted.ranges import ColumnRange, column_range, usual_values
 from steadfit.fitted.terms import Typed
+from steadfit.fitted.tolerances import Tolerance, hardening_of, share_budget
 from steadfit.fitted.values import for_json, plain_value, value_text
 from steadfit.fitted.view import ModelView
 from steadfit.outcomes import Outcome
