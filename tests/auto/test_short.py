@@ -7,7 +7,7 @@ import pytest
 
 import steadfit
 from steadfit import AutoClassifier, AutoOrdinalClassifier, AutoRegressor
-from steadfit.auto.short import forward_path
+from steadfit.auto.short import best_sources
 from steadfit.cli import main
 from steadfit.core.errors import InputError
 
@@ -21,8 +21,9 @@ def cohort(n_rows=200, seed=0):
     return X, score + rng.normal(size=n_rows)
 
 
-def test_the_forward_path_is_that_of_refitting_every_candidate():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(5))
+def test_no_exchange_betters_the_sources_and_they_come_in_order_of_worth(seed):
+    rng = np.random.default_rng(seed)
     sources = rng.permutation(np.repeat(np.arange(8), [1, 3, 1, 2, 3, 1, 4, 2]))
     features = rng.normal(size=(40, 17)) @ rng.normal(size=(17, 17)) / 8
     wanted, weights = rng.normal(size=(40, 2)), rng.uniform(0.2, 2, 40)
@@ -34,10 +35,19 @@ def test_the_forward_path_is_that_of_refitting_every_candidate():
         ends = np.pad(wanted * np.sqrt(weights)[:, None], [(0, own.shape[1]), (0, 0)])
         return np.linalg.lstsq(rows, ends)[1].sum()
 
-    path = [5]
-    for _ in range(6):
-        path.append(min({*range(8)} - {*path}, key=lambda each: cost([*path, each])))
-    assert forward_path(features, sources, wanted, weights, [5], 7) == path
+    chosen = best_sources(features, sources, wanted, weights, [5], 4)
+    assert chosen[0] == 5
+    for at in range(1, 4):
+        assert chosen[at] == min(chosen[at:], key=lambda each: cost([*chosen[:at], each]))
+        rest = chosen[:at] + chosen[at + 1 :]
+        assert chosen[at] == min({*range(8)} - {*rest}, key=lambda each: cost([*rest, each]))
+
+
+def test_a_blend_of_two_columns_gives_way_to_them():
+    a, b, error, noise = np.random.default_rng(0).normal(size=(4, 200))
+    X, y = pd.DataFrame({"a": a, "b": b, "blend": a + b + error / 2}), a + b + noise / 5
+    assert AutoRegressor(max_columns=1).fit(X, y).column_order_ == ["blend"]
+    assert {*AutoRegressor(max_columns=2).fit(X, y).column_order_} == {"a", "b"}
 
 
 @pytest.mark.parametrize(

@@ -139,7 +139,7 @@ def test_tuning_ends_at_the_most_probable_variances(n_features, kernel):
     )
 
     def log_posterior(at):
-        return log_evidence(terms, sites, at) - at @ at / 8
+        return log_evidence(terms, sites, at) + stats.t(12, scale=2).logpdf(at).sum()
 
     best = minimize(lambda at: -log_posterior(at), found)
     assert log_posterior(found) > -best.fun - 0.05

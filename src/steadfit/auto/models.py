@@ -97,7 +97,7 @@ class AutoClassifier(_AutoClasses):
     preparation_ : TablePreparation
         Its `get_feature_names_out()` names the prepared columns.
     interactions_, column_order_ : list
-        The pairs that have a term; and for a short model, its columns in the order chosen.
+        The pairs that have a term; and for a short model, its columns in order of worth.
     basis_ : Basis or None
         The map from the prepared columns to the features; None for a linear model without pairs.
     model_ : WassersteinClassifier

@@ -3,8 +3,9 @@
 The scores are far less noisy than the labels (Piironen, Paasiniemi and Vehtari, 2020).
 
 Fit the full model. Add, one at a time, the column whose line and curve best reproduce its scores,
-by penalised least squares weighted by the loss's curvature. Then refit on those columns, prior and
-all.
+by penalised least squares weighted by the loss's curvature. The best single column is often a blend
+of two better ones, so with up to ten, each is twice offered in exchange for any other. Then refit
+on those columns, prior and all.
 
 Each fold refits the full model under the same prior and chooses again. Its held-out working
 responses are predicted twice: from the fold's own columns, and from those chosen on all rows. The
@@ -15,6 +16,7 @@ checked by simulation. From 4,000 rows the folds are skipped.
 """
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -26,7 +28,7 @@ from steadfit.core.arrays import Array
 from steadfit.preparation.table import TablePreparation
 from steadfit.priors.posterior import Posterior
 
-_LEAST_CURVATURE = 0.1  # of the mean, so that one surprising row cannot decide
+_MOST_EXCHANGED = 10  # among more, later columns make up for a poor early one
 _LEAST_SIZE = 0.3  # a variance, in logits
 _SHRINKAGE_DOUBT = 0.3
 _TIGHTER = np.geomspace(1, 0.01, 25)
@@ -34,7 +36,7 @@ _TIGHTER = np.geomspace(1, 0.01, 25)
 
 @dataclass(frozen=True)
 class Selection:
-    """The columns in the order chosen, and how much the choice flatters a fit to the same rows."""
+    """The columns in order of worth, and how much the choice flatters a fit to the same rows."""
 
     columns: list[str]
     shrinkage: float = 1.0  # the share of the fitted scores that holds up on new rows
@@ -69,7 +71,8 @@ def select_columns(
     rows = ridge.loss.expand(scores, fit.extra, 0.0)
     curvature = rows.curvature if rows.coupling is None else rows.curvature - rows.coupling**2
     curvature = curvature.mean(axis=1) + 1e-12
-    curvature = np.maximum(curvature, _LEAST_CURVATURE * curvature.mean())
+    # A row that all the columns make sure of may be in doubt under a few.
+    curvature = np.maximum(curvature, curvature.mean())
     weights, working = curvature * target.counts, scores - rows.slope / curvature[:, None]
     del ridge
 
@@ -83,7 +86,7 @@ def select_columns(
     first = [names.index(name) for name in kept]
 
     def chosen_on(some: Array, wanted: Array) -> list[int]:
-        return forward_path(terms[some], sources, wanted, weights[some], first, count)
+        return best_sources(terms[some], sources, wanted, weights[some], first, count)
 
     def held_out(columns: list[int], train: Array, test: Array) -> Array:
         own, shares = terms[:, np.isin(sources, columns)], weights[train] / weights[train].sum()
@@ -116,33 +119,51 @@ def _optimism(seen: Array, flattered: Array, honest: Array) -> tuple[float, floa
     return shrinkage, max(float(np.mean((seen - shrinkage * honest) ** 2) / noise) ** 0.5 - 1, 0.0)
 
 
-def forward_path(
+def best_sources(
     features: Array, sources: Array, wanted: Array, weights: Array, first: list[int], count: int
 ) -> list[int]:
-    """Add the source whose features most lower Σ weight·miss² + ‖coefficients‖², until `count`."""
+    """`count` sources with a low Σ weight·miss² + ‖coefficients‖², in order of worth."""
     shares, roots = weights / weights.sum(), np.sqrt(weights)[:, None]
     features, wanted = ((each - shares @ each) * roots for each in (features, wanted))
     widths, order = np.bincount(sources), np.argsort(sources, kind="stable")
     # Sources of one width are solved together: (sources, width) places, and their Gram matrices.
     batches = [order[widths[sources[order]] == w].reshape(-1, w) for w in np.unique(widths)]
-    grams = [_grams(features, places) + np.eye(places.shape[1]) for places in batches]
-    pulls, explained = features.T @ wanted, np.empty((0, len(sources)))
-    chosen: list[int] = []
-    while len(chosen) < count:
-        gains = np.empty(len(widths))
-        for places, gram in zip(batches, grams, strict=True):
-            own = pulls[places]
-            gains[sources[places[:, 0]]] = (own * np.linalg.solve(gram, own)).sum(axis=(1, 2))
-        gains[chosen] = -np.inf
-        chosen.append(first[len(chosen)] if len(chosen) < len(first) else int(gains.argmax()))
-        new = sources == chosen[-1]
-        cross = features[:, new].T @ features - explained[:, new].T @ explained
-        root = np.linalg.cholesky(cross[:, new] + np.eye(new.sum()))
-        cross = np.linalg.solve(root, cross)
-        pulls -= cross.T @ np.linalg.solve(root, pulls[new])
-        explained = np.vstack([explained, cross])
-        grams = [gram - _grams(cross, places) for places, gram in zip(batches, grams, strict=True)]
-    return chosen
+    whole_grams = [_grams(features, places) + np.eye(places.shape[1]) for places in batches]
+    whole_pulls = features.T @ wanted
+
+    @cache
+    def products(source: int) -> Array:
+        return np.asarray(features[:, sources == source].T @ features)
+
+    def completed(chosen: list[int], allowed: Array) -> list[int]:
+        """With the best of the `allowed` sources added, one at a time."""
+        chosen, explained = list(chosen), np.empty((0, len(sources)))
+        grams, pulls, n_used = whole_grams, whole_pulls, 0
+        while len(chosen) < count:
+            if fresh := chosen[n_used:]:
+                new = np.concatenate([np.flatnonzero(sources == source) for source in fresh])
+                cross = np.vstack([*map(products, fresh)]) - explained[:, new].T @ explained
+                root = np.linalg.cholesky(cross[:, new] + np.eye(len(new)))
+                cross = np.linalg.solve(root, cross)
+                pulls = pulls - cross.T @ np.linalg.solve(root, pulls[new])
+                explained, n_used = np.vstack([explained, cross]), len(chosen)
+                grams = [
+                    x - _grams(cross, places) for places, x in zip(batches, grams, strict=True)
+                ]
+            gains = np.empty(len(widths))
+            for places, gram in zip(batches, grams, strict=True):
+                own = pulls[places]
+                gains[sources[places[:, 0]]] = (own * np.linalg.solve(gram, own)).sum(axis=(1, 2))
+            gains[chosen] = -np.inf
+            chosen.append(int(allowed[gains[allowed].argmax()]))
+        return chosen
+
+    chosen = completed(first, everything := np.arange(len(widths)))
+    if count > _MOST_EXCHANGED:
+        return chosen
+    for _ in range(2 * (count - len(first))):
+        chosen = completed(first + chosen[len(first) + 1 :], everything)
+    return completed(first, np.sort(chosen))
 
 
 def _grams(columns: Array, places: Array) -> Array:

@@ -57,8 +57,8 @@ def assembled(
         signs += [inputs.signs[column]] * curve.n_features
         curves.append(curve)
     basis = Basis(n_columns, tuple(curves), pairs=tuple(inputs.pairs))
-    for pair, group in zip(inputs.pairs, layout.pair_groups, strict=True):
-        diagonal += [by_group[group]] * pair.n_features
+    for pair, groups in zip(inputs.pairs, layout.pair_groups, strict=True):
+        diagonal += list(by_group[groups])
         signs, bends = signs + [0] * pair.n_features, bends + [True] * pair.n_features
     if kernel is not None:
         basis = replace(basis, kernel=kernel, kernel_inputs=lines[layout.kernel_columns])

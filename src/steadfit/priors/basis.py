@@ -37,6 +37,11 @@ class Side:
     centre: Array
     scale: float
 
+    @property
+    def is_wave(self) -> Array:
+        """A curve's first feature is its line."""
+        return (np.arange(len(self.centre)) > 0) & (self.curve is not None)
+
     def transform(self, rows: Array) -> Array:
         own = rows[:, self.columns]
         own = own if self.curve is None else self.curve.transform(own[:, 0])
@@ -58,6 +63,11 @@ class Pair:
     @property
     def n_features(self) -> int:
         return len(self.first.centre) * len(self.second.centre)
+
+    @property
+    def n_waves(self) -> Array:
+        """How many of each feature's two factors are waves."""
+        return np.ravel(np.add.outer(1 * self.first.is_wave, 1 * self.second.is_wave))
 
     def transform(self, rows: Array) -> Array:
         products = self.first.transform(rows)[:, :, None] * self.second.transform(rows)[:, None]

@@ -1,22 +1,24 @@
 """Which terms the prior has, how large each is expected to be, and which of them move together.
 
-Every variance is log-normal. Its log is the sum of independent factors: one that all terms share,
-one for its kind of term, one for its raw column, and a small one of its own.
+The log of each variance is a sum of independent factors, nearly normal but with heavier tails: one
+that all terms share, one for its kind of term, one for its raw column, and a small one of its own.
 
-Each kind of term, with the median of its total variance and the standard deviation of its log:
+Each kind of term, with the median of its total variance and the scale of its own factor:
 
-- Lines, tamed where tails are long. v: 1 logit², or 0.15 of a measured target's variance; 1.2.
+- Lines, tamed where tails are long. v: 1 logit², or 0.15 of a measured target's variance; 0.6.
 - The untamed lines of those columns. 0.05 v, less for a column with far-out values; 2.
-- Principal components; their contrasts. 0.37 v; 0.1 v; 1.5.
+- Principal components; their contrasts. 0.37 v; 0.3 v; 2.
 - Directions from privileged columns or judgements. 0.3 v each; 2.
 - Curves: cos(πku)/k for k ≤ 8, on up to 13 knots at quantiles; u is the mean of a knot's rank and
-  position. 0.3 v; 1.5.
+  position. 0.3 v; 1.1.
 - Kernel: Matérn 3/2, on a diagonal metric whose entries start at 0.2 over the columns' total
   variance. 0.7 v; 1.8; 1 for the entries.
+- A pair of columns. 0.1 v if it was named, 0.005 v if found; 1.5, and 1 for each pair. Products of
+  lines, of waves and of both have a further factor each (1.5).
 - Noise, for a measured target. 0.4 of its variance; 2.5.
 
-All the terms share a further factor (2), a raw column's terms share one (0.8), and each has its own
-(0.4).
+All the terms share a further factor (1.7), a raw column's terms share one (0.8), and each has its
+own (0.4).
 """
 
 from collections.abc import Sequence
@@ -31,18 +33,19 @@ from steadfit.priors.curves import CurveShapes
 from steadfit.priors.tuning import Hyperprior
 
 # For each kind of term: the median of its total variance, beside that of the lines, and the
-# standard deviation of its own factor.
+# scale of its own factor.
 _KINDS = {
-    "lines": (1.0, 1.2),
+    "lines": (1.0, 0.6),
     "untamed lines": (0.05, 2.0),
-    "shared factors": (0.37, 1.5),
-    "column contrasts": (0.1, 1.5),
+    "shared factors": (0.37, 2.0),
+    "column contrasts": (0.3, 2.0),
     "side information": (0.3, 2.0),
-    "curves": (0.3, 1.5),
+    "curves": (0.3, 1.1),
     "kernel": (0.7, 1.8),
     "groups": (0.25, 1.5),
 }
-_OVERALL_DOUBT, _COLUMN_DOUBT, _OWN_DOUBT, _PAIR_DOUBT = 2.0, 0.8, 0.4, 1.0
+_OVERALL_DOUBT, _COLUMN_DOUBT, _OWN_DOUBT = 1.7, 0.8, 0.4
+_PAIRS_DOUBT, _PAIR_DOUBT = 1.5, 1.0
 _NOISE, _NOISE_DOUBT = 0.4, 2.5
 _KERNEL_SCALE, _KERNEL_SCALE_DOUBT = 0.2, 1.0  # over the columns' total variance
 _USUAL_REACH = 3.0  # of a column's values, in standard deviations
@@ -83,7 +86,7 @@ class Layout:
         *,
         size: float,
         measured: bool,
-        kernel: bool,
+        kernel: bool = False,
     ) -> None:
         self._inputs, self._size = inputs, size
         self._medians: list[float] = []
@@ -113,7 +116,7 @@ class Layout:
         )
 
     def _group(self, median: float, doubts: dict[object, float]) -> int:
-        """A new variance. `doubts` gives the standard deviation of each factor of its log."""
+        """A new variance. `doubts` gives the scale of each factor of its log."""
         for name, size in doubts.items():
             factor = self._factors.setdefault(name, len(self._factors))
             self._loadings.append((len(self._medians), factor, size))
@@ -127,9 +130,15 @@ class Layout:
             doubts |= {source: _COLUMN_DOUBT, (kind, source): _OWN_DOUBT}
         return self._group(share * self._size, doubts)
 
-    def _pair_term(self, pair: Pair, share: float) -> int:
-        doubts = {"overall": _OVERALL_DOUBT, ("pairs", share): _PAIR_DOUBT, pair: _PAIR_DOUBT}
-        return self._group(share * self._size, doubts)
+    def _pair_term(self, pair: Pair, share: float) -> Array:
+        """The group of each feature. Products of lines, of waves, and of both have one each."""
+        doubts = {"overall": _OVERALL_DOUBT, ("pairs", share): _PAIRS_DOUBT, pair: _PAIR_DOUBT}
+        doubts |= {int(self._inputs.sources[at]): _COLUMN_DOUBT for at in pair.columns}
+        groups = [
+            self._group(share * self._size, doubts | {("pair waves", count): _PAIRS_DOUBT})
+            for count in range(3)
+        ]
+        return np.asarray(np.array(groups)[pair.n_waves])
 
     def _line_features(self) -> Array:
         """Each prepared column's tamed feature, or else the column itself."""

@@ -1,34 +1,35 @@
 """Terms in two columns: what each column brings to one, and which of them the rows support.
 
-A pair's features are the products of two centred sets: a number's tamed line and first four waves,
-or a category's indicators. They share one variance in the marginal likelihood.
+A pair's features are the products of two centred sets: a number's tamed line and its waves, or a
+category's indicators.
 
-The search scores each candidate by the evidence that it would add, averaged over seven variances.
-From all the scores it estimates the share of candidates that are real, and takes the best while its
-odds of being real pass 0.6 and its gain is positive. It conditions on each pair taken, takes up to
-four, retunes, and repeats once.
+The best of many candidates owes much to noise, so they are not ranked by the labels. One model has
+all the pairs of the ten strongest columns, with four waves of each. Pairs are then taken one at a
+time to reproduce their part of its scores, as a short model's columns are. That stops at six, or
+when all the rest together would add under 3 to the log evidence.
 """
 
+from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
-from scipy.special import logsumexp, softmax
 
 from steadfit.core.arrays import Array
 from steadfit.priors.basis import Curve, Pair, Side
 from steadfit.priors.layout import Inputs
-from steadfit.priors.marginal import Marginal
+from steadfit.priors.marginal import Marginal, Terms
+from steadfit.priors.sites import Sites
+from steadfit.priors.tuning import ABSENT, log_evidence, marginals_at
 
 # The median of a pair's variance, beside that of the lines. The search flatters what it finds.
 NAMED_SHARE, FOUND_SHARE = 0.1, 0.005
+MOST_SEARCHED = 10  # columns
 
-_WAVES = 4
+_CANDIDATES_SHARE = 0.05  # of them all together
+_SEARCHED_WAVES = 4
 _LINE_WEIGHT = 1.5  # beside the waves: most interactions are near a plain product
 _MOST_LEVELS = 12  # of a column; its rarer categories share one interaction
-_STRONGEST, _MOST_AT_ONCE = 14, 4
-_SIZES = np.geomspace(0.0003, 0.3, 7)  # that a real pair's share may have
-_REAL_SHARES = np.geomspace(0.01, 0.8, 20)  # of the candidates, that may be real
-_ODDS = 0.6  # of being real, at which a pair is taken
+_MOST_FOUND, _LEAST_EVIDENCE = 6, 3.0
 
 
 def pair_of(rows: Array, inputs: Inputs, first: int, second: int) -> Pair:
@@ -36,12 +37,12 @@ def pair_of(rows: Array, inputs: Inputs, first: int, second: int) -> Pair:
     return Pair(_side(rows, inputs, first), _side(rows, inputs, second))
 
 
-def _side(rows: Array, inputs: Inputs, source: int) -> Side:
+def _side(rows: Array, inputs: Inputs, source: int, n_waves: int | None = None) -> Side:
     own, curve = np.flatnonzero(inputs.sources == source), None
     if (shapes := inputs.curves.get(int(own[0]))) is not None:
         own, knots = own[:1], np.union1d(shapes.knots, shapes.limits)
         line = knots if shapes.tamed is None else np.interp(knots, shapes.knots, shapes.tamed)
-        waves = Curve(0, shapes.knots, shapes.waves[:, :_WAVES]).transform(knots)
+        waves = Curve(0, shapes.knots, shapes.waves[:, :n_waves]).transform(knots)
         curve = Curve(int(own[0]), knots, np.column_stack([_LINE_WEIGHT * line, waves]))
     elif inputs.units[own[0]] == 1:  # a number, without its marks for gaps and codes
         own = own[:1]
@@ -51,50 +52,51 @@ def _side(rows: Array, inputs: Inputs, source: int) -> Side:
     return Side(own, curve, features.mean(axis=0), float(features.var(axis=0).sum() ** 0.5) or 1.0)
 
 
-def supported_pairs(
-    rows: Array, inputs: Inputs, strengths: Array, marginals: list[Marginal], size: float
-) -> list[Pair]:
-    """The further pairs, among the strongest raw columns, that would add most to the evidence.
-
-    Each is judged given those before it, so that columns alike do not each bring the same pair.
-    """
-    is_free = np.bincount(inputs.sources, ~inputs.may_interact) == 0
-    order = np.argsort(-strengths, kind="stable")
-    sides = {at: _side(rows, inputs, at) for at in sorted(order[is_free[order]][:_STRONGEST])}
+def candidate_pairs(rows: Array, inputs: Inputs, sources: Array) -> dict[Pair, float]:
+    """Those of these raw columns that `inputs` lacks, each with its share."""
+    sides = {at: _side(rows, inputs, at, _SEARCHED_WAVES) for at in sorted(sources.tolist())}
     taken = [{*inputs.sources[list(pair.columns)]} for pair in inputs.pairs]
     pairs = [Pair(sides[a], sides[b]) for a, b in combinations(sides, 2) if {a, b} not in taken]
-    cuts = [np.empty((len(rows), 0)) for _ in marginals]  # each R has since lost cut·cutᵀ
-    duals, variances = [each.dual for each in marginals], size * _SIZES[:, None]
+    return {pair: _CANDIDATES_SHARE / len(pairs) for pair in pairs}
 
-    def judged(pair: Pair) -> tuple[float, float, list[Array]]:
-        """The gain in log evidence, the likeliest variance, and each score's R·features."""
-        features, gains, solved = pair.transform(rows), np.zeros(len(_SIZES)), []
-        for marginal, cut, dual in zip(marginals, cuts, duals, strict=True):
-            solved.append(marginal.solve(features) - cut @ (cut.T @ features))
-            information, axes = np.linalg.eigh(features.T @ solved[-1])
-            growth = 1 + variances * np.maximum(information, 0.0)
-            fits = variances * (dual @ features @ axes) ** 2 / growth
-            gains += (fits - np.log(growth)).sum(axis=1) / 2
-        return logsumexp(gains) - np.log(len(gains)), variances[gains.argmax(), 0], solved
 
+def supported_pairs(
+    groups: dict[Pair, Array], rows: Array, terms: Terms, sites: Sites, logs: Array
+) -> list[Pair]:
+    """The candidates to keep, given their features' `groups` in a model tuned with them all."""
+    full, fewer, pairs = marginals_at(terms, sites, logs), logs.copy(), list(groups)
+    fewer[np.concatenate([*groups.values()])] = ABSENT
+    blocks = [pair.transform(rows) * np.exp(logs[own] / 2) for pair, own in groups.items()]
+    ranked = _by_worth(blocks, full, marginals_at(terms, sites, fewer))
+    enough = sum(each.log_likelihood for each in full) - _LEAST_EVIDENCE
     found: list[Pair] = []
-    while pairs and len(found) < _MOST_AT_ONCE:
-        gains = np.array([judged(pair)[0] for pair in pairs])
-        if gains.max() <= _bar(gains):
-            break
-        found.append(best := pairs.pop(gains.argmax()))
-        features, (_, variance, solved) = best.transform(rows), judged(best)
-        for at, each in enumerate(solved):
-            root = np.linalg.cholesky(features.T @ each + np.eye(best.n_features) / variance)
-            cut = np.linalg.solve(root, each.T).T
-            duals[at] = duals[at] - cut @ np.linalg.solve(root, duals[at] @ features)
-            cuts[at] = np.hstack([cuts[at], cut])
+    while len(found) < _MOST_FOUND and log_evidence(terms, sites, fewer) < enough:
+        found.append(pair := pairs[next(ranked)])
+        fewer[groups[pair]] = logs[groups[pair]]
     return found
 
 
-def _bar(gains: Array) -> float:
-    """The gain that a pair needs: more, the fewer of the candidates seem to be real."""
-    shares = _REAL_SHARES[:, None]
-    fits = np.logaddexp(np.log1p(-shares), np.log(shares) + gains).sum(axis=1)
-    share = softmax(fits) @ _REAL_SHARES
-    return max(float(np.log(_ODDS * (1 - share) / share)), 0.0)
+def _by_worth(blocks: list[Array], full: list[Marginal], without: list[Marginal]) -> Iterator[int]:
+    """Each is judged given those before it, so that columns alike do not each bring one pair."""
+    wanted = [np.sum([block @ (each.dual @ block) for block in blocks], axis=0) for each in full]
+    # A pair that is kept stands in for those that are not, so it may grow.
+    sizes = np.array([block.var(axis=0).sum() for block in blocks]).clip(1e-300)
+    precisions = np.minimum(sizes * _MOST_FOUND / sizes.sum(), 1.0)
+    cuts = [np.empty((len(blocks[0]), 0)) for _ in without]  # each R has since lost cut·cutᵀ
+
+    def further_cuts(at: int) -> list[Array]:
+        block, further = blocks[at], []
+        for marginal, cut in zip(without, cuts, strict=True):
+            solved = marginal.solve(block) - cut @ (cut.T @ block)
+            root = np.linalg.cholesky(block.T @ solved + precisions[at] * np.eye(block.shape[1]))
+            further.append(np.linalg.solve(root, solved.T).T)
+        return further
+
+    def gain(at: int) -> float:
+        return sum(np.sum((x @ cut) ** 2) for x, cut in zip(wanted, further_cuts(at), strict=True))
+
+    left = list(range(len(blocks)))
+    while left:
+        left.remove(best := max(left, key=gain))
+        yield best
+        cuts = [np.hstack(each) for each in zip(cuts, further_cuts(best), strict=True)]

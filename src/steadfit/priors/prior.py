@@ -33,9 +33,15 @@ from steadfit.priors.centres import FEWEST_IN_A_CELL, private_centres
 from steadfit.priors.layout import Inputs, Layout
 from steadfit.priors.marginal import Terms
 from steadfit.priors.observations import Observations
-from steadfit.priors.pairs import FOUND_SHARE, supported_pairs
+from steadfit.priors.pairs import (
+    FOUND_SHARE,
+    MOST_SEARCHED,
+    candidate_pairs,
+    pair_of,
+    supported_pairs,
+)
 from steadfit.priors.sites import Sites
-from steadfit.priors.tuning import log_evidence, marginals_at, tune, tuned_freedom
+from steadfit.priors.tuning import ABSENT, log_evidence, marginals_at, tune, tuned_freedom
 
 # Tuning samples a large table, so that one step costs about this many multiplications.
 _STEP_COST = 1.2e9
@@ -45,31 +51,37 @@ _KERNEL_CELLS = 30_000_000
 _MANY_LEVELS = 20  # of a column, or groups
 _CENTRES_A_ROW = 1.5  # twice as many gain nothing
 _NEGLIGIBLE = 0.02  # a feature's prior variance, over the least that the rows can resolve
-_PAIR_ROUNDS = 2
-_ABSENT = -40.0  # a log variance
 
 
 def with_found_pairs(
     data: Observations, inputs: Inputs, favoured: Sequence[Array], *, seed: int
 ) -> Inputs:
     """With the pairs that the rows support, beyond lines, curves and the pairs already there."""
-    rows, size = data.sample(_MOST_ROWS, seed).rows, data.target.usual_variance
-    for _ in range(_PAIR_ROUNDS):
+    rows, target = data.sample(_MOST_ROWS, seed).rows, data.target
+
+    def tuned(inputs: Inputs) -> tuple[Layout, Array, Terms, Sites, Array]:
         layout = Layout(
-            rows, inputs, favoured, size=size, measured=data.target.has_noise, kernel=False
+            rows, inputs, favoured, size=target.usual_variance, measured=target.has_noise
         )
-        part = _affordable(data, _width(layout, inputs, data), 2, seed)
+        part = _affordable(data, _width(layout, inputs, data), 4, seed)
         hyperprior, sites = layout.hyperprior(), part.target.sites(heavy_tails=True)
         terms = _terms(layout, inputs, part, len(hyperprior.medians))
-        logs = tune(terms, sites, hyperprior)
+        return layout, part.rows, terms, sites, tune(terms, sites, hyperprior)
+
+    free = np.flatnonzero(np.bincount(inputs.sources, ~inputs.may_interact) == 0)
+    if len(free) > MOST_SEARCHED:
+        layout, some, *_, logs = tuned(inputs)
         variances = layout.variances * np.exp(logs[layout.groups])
-        variances *= layout.basis.transform(part.rows).var(axis=0)
+        variances *= layout.basis.transform(some).var(axis=0)
         strengths = np.bincount(inputs.sources[layout.basis.sources], variances)
-        marginals = marginals_at(terms, sites, logs)
-        if not (found := supported_pairs(part.rows, inputs, strengths, marginals, size)):
-            break
-        inputs = replace(inputs, pairs=inputs.pairs | dict.fromkeys(found, FOUND_SHARE))
-    return inputs
+        free = free[np.argsort(-strengths[free], kind="stable")[:MOST_SEARCHED]]
+    if not (candidates := candidate_pairs(rows, inputs, free)):
+        return inputs
+    layout, some, terms, sites, logs = tuned(replace(inputs, pairs=inputs.pairs | candidates))
+    groups = dict(zip(candidates, layout.pair_groups[len(inputs.pairs) :], strict=True))
+    kept = supported_pairs(groups, some, terms, sites, logs)
+    found = {pair_of(rows, inputs, *inputs.sources[[*x.columns]]): FOUND_SHARE for x in kept}
+    return replace(inputs, pairs=inputs.pairs | found)
 
 
 def learn_prior(
@@ -104,10 +116,10 @@ def learn_prior(
 
     marginals, simpler = marginals_at(terms, sites, logs), logs.copy()
     evidence = sum(each.log_likelihood for each in marginals)
-    simpler[layout.kernel_group] = _ABSENT
+    simpler[layout.kernel_group] = ABSENT
     if has_kernel and (without := log_evidence(terms, sites, simpler)) >= evidence:
         kernel_map, evidence = None, without
-    simpler[layout.groups[layout.is_wave]] = _ABSENT
+    simpler[layout.groups[layout.is_wave]] = ABSENT
     has_waves = bool(layout.is_wave.any()) and (
         kernel_map is not None or log_evidence(terms, sites, simpler) < evidence
     )
@@ -157,13 +169,13 @@ def _terms(
 ) -> Terms:
     """The kernel is exact, unless its Nyström features are given."""
     features, used = layout.basis.transform(part.rows), layout.kernel_columns
-    blocks = (
+    blocks: list[tuple[Array, Array | int]] = (
         []
         if kernel is None
         else [(kernel.transform(features[:, layout.lines[used]]), layout.kernel_group)]
     )
-    for pair, group in zip(inputs.pairs, layout.pair_groups, strict=True):
-        blocks.append((pair.transform(part.rows), group))
+    for pair, own in zip(inputs.pairs, layout.pair_groups, strict=True):
+        blocks.append((pair.transform(part.rows), own))
     features -= layout.centre
     lines = features[:, layout.lines]
     apart, levels, level_group = _levels_of(inputs, part), None, -1

@@ -10,7 +10,12 @@ from steadfit.core.arrays import Array
 from steadfit.priors.marginal import Marginal, PriorCovariance, Terms
 from steadfit.priors.sites import Sites
 
+ABSENT = -40.0  # a log variance
+
 _MOST_STEPS = 25
+_DEGREES = (
+    12  # with normal factors, the few columns that matter among many are shrunk with the rest
+)
 _LONGEST_STEP = 1.5  # in any log variance
 _SETTLED = 0.02  # in log evidence, and in how far the sites move
 _LOWEST = -21.0  # a noise variance this small is an exact fit
@@ -18,7 +23,7 @@ _LOWEST = -21.0  # a noise variance this small is an exact fit
 
 @dataclass(frozen=True, eq=False)
 class Hyperprior:
-    """The log variances are `medians` plus `loadings` times independent standard normals."""
+    """The log variances are `medians` plus `loadings` times independent Student's t factors."""
 
     medians: Array
     loadings: sparse.csr_array  # (groups, factors)
@@ -80,9 +85,10 @@ def _newton_step(
     slopes, moves = zip(*(each.derivatives() for each in marginals), strict=True)
     slope = np.sum(slopes, axis=0)
     slope = np.where(free, slope, np.maximum(slope, 0.0))
-    gradient = loadings.T @ slope - factors
+    pulls = (_DEGREES + 1) / (_DEGREES + factors**2)
+    gradient = loadings.T @ slope - pulls * factors
     # On the log scale a variance that the rows want smaller is stiffer by its own slope.
-    diagonal = 1 + loadings.power(2).T @ np.maximum(-slope, 0.0) / 2
+    diagonal = pulls + loadings.power(2).T @ np.maximum(-slope, 0.0) / 2
     left, right = _information(marginals, moves, loadings)
     if len(factors) <= len(left):
         return gradient, np.linalg.solve(left.T @ right + np.diag(diagonal), gradient)
