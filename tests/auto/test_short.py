@@ -169,3 +169,11 @@ def test_hardening_keeps_the_doubt_that_choosing_adds():
         for each in (None, {"c0": 1e-4})
     )
     assert hardened.to_numpy() == pytest.approx(plain, rel=0.05)
+
+
+@pytest.mark.filterwarnings("error")
+def test_rare_claims_are_not_warned_of_as_a_rare_class():
+    X = cohort()[0].assign(years=np.linspace(0.5, 2, 200))
+    claims = np.isin(np.arange(200), np.argsort(X.strong)[-4:]) * np.arange(1, 201) % 3
+    model = AutoRegressor(exposure="years", max_columns=1).fit(X, claims)
+    assert model.column_order_ == ["strong"]

@@ -135,9 +135,10 @@ def usable_folds(data: FitData) -> list[Fold]:
     """Folds that can be fitted and scored. A large table is sampled, and needs fewer."""
     target, groups, rng = data.target, data.groups, np.random.default_rng(data.seed)
     outcome, strata = target.outcome, target.outcome.strata(target).ranks
-    splits = make_folds(
-        _FOLDS, strata, strata, classify=not target.has_noise, groups=groups, seed=data.seed
-    )
+    # A rare class is worth a warning, but a rare stratum of counts or times is not.
+    by_strata = not target.has_noise and np.bincount(strata).min() >= _FOLDS
+    classify = bool(outcome.class_labels or by_strata)
+    splits = make_folds(_FOLDS, strata, strata, classify=classify, groups=groups, seed=data.seed)
     splits = [
         (train, test[outcome.can_score(target.take(test), target.take(train))])
         for train, test in splits

@@ -29,7 +29,7 @@ from steadfit.preparation.encodings import NumberEncoding
 from steadfit.preparation.table import TablePreparation
 from steadfit.priors.assembly import LearnedPrior
 from steadfit.priors.basis import Basis
-from steadfit.priors.curves import CurveShapes, curve_shapes
+from steadfit.priors.curves import CurveShapes, curve_shapes, wave_count
 from steadfit.priors.layout import Inputs
 from steadfit.priors.pairs import NAMED_SHARE, pair_of
 from steadfit.priors.prior import learn_prior, with_found_pairs
@@ -135,13 +135,17 @@ def _curves(
     plain: TablePreparation, tamed: TablePreparation, typed: dict[str, Array]
 ) -> dict[int, CurveShapes]:
     firsts, curves = np.searchsorted(plain.sources_, np.arange(len(plain.columns_))), {}
+    n_numbers = int(np.sum(~plain.indicators_))
     for first, own, other in zip(firsts.tolist(), plain.encodings_, tamed.encodings_, strict=True):
         if isinstance(own, NumberEncoding) and isinstance(other, NumberEncoding):
-            curves[first] = None if own.two_valued else _shapes(own, other, typed[own.name])
+            n_waves = wave_count(len(numbers := typed[own.name]), n_numbers)
+            curves[first] = None if own.two_valued else _shapes(own, other, numbers, n_waves)
     return {column: shapes for column, shapes in curves.items() if shapes is not None}
 
 
-def _shapes(plain: NumberEncoding, tamed: NumberEncoding, numbers: Array) -> CurveShapes | None:
+def _shapes(
+    plain: NumberEncoding, tamed: NumberEncoding, numbers: Array, n_waves: int
+) -> CurveShapes | None:
     def tame(prepared: Array) -> Array:
         return tamed.encode(plain.decode(prepared))[:, 0]
 
@@ -152,4 +156,6 @@ def _shapes(plain: NumberEncoding, tamed: NumberEncoding, numbers: Array) -> Cur
     if len(values) > _MOST_SORTED:
         values = np.append(values[:: -(-len(values) // _MOST_SORTED)], [values.min(), values.max()])
     low, high = ((limit - plain.offset) / plain.scale for limit in plain.limits)
-    return curve_shapes(values, (low, high), None if tamed.width is None else tame, rounded)
+    return curve_shapes(
+        values, (low, high), None if tamed.width is None else tame, rounded, n_waves
+    )

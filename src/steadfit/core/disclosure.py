@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -28,7 +29,9 @@ def round_values(points: ArrayLike, column: ArrayLike, direction: Direction = "n
     given, values = np.asarray(points, dtype=float), np.asarray(column, dtype=float)
     grid = _Grid(values[np.isfinite(values)])
     order = np.argsort(given, axis=None)[:: -1 if direction == "down" else 1]
-    moved = [grid.place(point, direction) for point in given.ravel()[order].tolist()]
+    ordered = given.ravel()[order].tolist()
+    places = {point: grid.place(point, direction) for point in {*ordered}}
+    moved = [places[point] for point in ordered]
     # Neighbours on grids of different steps could cross.
     placed = np.empty(given.size)
     placed[order] = (np.fmin if direction == "down" else np.fmax).accumulate(moved)
@@ -37,8 +40,8 @@ def round_values(points: ArrayLike, column: ArrayLike, direction: Direction = "n
 
 def round_range(column: ArrayLike) -> tuple[float, float]:
     """`round_values` of the lowest and highest value, outwards."""
-    grid = _Grid((values := np.asarray(column, dtype=float))[np.isfinite(values)])
-    return grid.place(float(grid.values[0]), "down"), grid.place(float(grid.values[-1]), "up")
+    grid = _Grid(values := (given := np.asarray(column, dtype=float))[np.isfinite(given)])
+    return grid.place(float(values.min()), "down"), grid.place(float(values.max()), "up")
 
 
 def round_steps(times: Array, count: int) -> Array:
@@ -51,17 +54,13 @@ def round_steps(times: Array, count: int) -> Array:
 class _Grid:
     def __init__(self, column: Array) -> None:
         ordered = np.sort(column)
-        self._ordered, self.values = (
-            ordered.tolist(),
-            ordered[np.diff(ordered, prepend=-np.inf) > 0],
-        )
-        places = np.array([0.25, 0.5, 0.75]) * (len(ordered) - 1)
-        lower, self._middle, upper = np.interp(places, np.arange(len(ordered)), ordered).tolist()
+        self._ordered, steps = ordered.tolist(), ordered[1:] - ordered[:-1]
+        lower, self._middle, upper = map(self._quantile, (0.25, 0.5, 0.75))
         self._spread = upper - lower
         if not self._spread:  # as in a column that is mostly 0
             others = np.abs(ordered[ordered != self._middle] - self._middle)
             self._spread = float(np.median(others)) if len(others) else abs(self._middle) or 1.0
-        self._gap = float(np.diff(self.values).min()) if len(self.values) > 1 else 0.0
+        self._gap = float(steps.min()) if len(steps := steps[steps > 0]) else 0.0
         self._many = max(2, _COMMON_SHARE * len(column))
 
     def place(self, point: float, direction: Direction) -> float:
@@ -88,6 +87,11 @@ class _Grid:
         tries = (at(first + onward * part) for part in (0, 1, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 64))
         return next((each for each in tries if self._holders(each) != 1), at(first + onward / 3))
 
+    def _quantile(self, level: float) -> float:
+        place = level * (len(self._ordered) - 1)
+        below, above = self._ordered[math.floor(place)], self._ordered[math.ceil(place)]
+        return float(below + (above - below) * (place % 1))
+
     def _holders(self, point: float) -> int:
         slack = 1e-9 * self._spread  # for a column that has been through some arithmetic
         return bisect_right(self._ordered, point + slack) - bisect_left(
@@ -95,6 +99,7 @@ class _Grid:
         )
 
 
+@lru_cache(maxsize=64)  # most of a column's points share one size
 def _step(size: float) -> tuple[int, int]:
     """The digit and power of ten of the round step that is nearest to `size`."""
     power = math.floor(math.log10(size))

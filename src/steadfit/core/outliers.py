@@ -63,13 +63,13 @@ def _jumps(values: Array) -> list[int]:
 
 
 def _leaves_apart(values: Array, counts: Array, rest: slice, repeats: bool) -> bool:
-    others, outside = values[rest], np.r_[: rest.start, rest.stop : len(values)]
-    ends, n_others = others[[0, -1]], counts[rest].sum()
-    is_near = np.abs(values[outside] / 4 - (ends / 8).sum()) < np.ptp(
-        ends / 2
-    )  # as in most columns
-    if is_near.any() or n_others < _FEWEST_OTHERS:
+    others, outside = values[rest], [*range(rest.start), *range(rest.stop, len(values))]
+    low, high = float(others[0]) / 8, float(others[-1]) / 8  # no sum overflows
+    if any(abs(values[at] / 4 - low - high) < 4 * (high - low) for at in outside):
+        return False  # as in most columns
+    if counts[rest].sum() < _FEWEST_OTHERS:
         return False
+    ends = others[[0, -1]]
     lower, middle, upper = np.quantile(others, [0.25, 0.5, 0.75])
     has_many = len(others) >= _MANY_VALUES
     reaches = np.abs(ends - np.median(np.repeat(others, counts[rest])))

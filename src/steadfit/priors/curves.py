@@ -8,7 +8,8 @@ import numpy as np
 from steadfit.core.arrays import Array
 
 _QUANTILES = np.linspace(0.01, 0.99, 13)
-_MOST_WAVES = 8
+_MOST_WAVES, _WIDE_WAVES = 8, 4
+_MANY_NUMBERS, _ROWS_A_NUMBER = 25, 100
 _TAIL_KNOTS = 9
 
 
@@ -22,11 +23,18 @@ class CurveShapes:
     limits: tuple[float, float]  # which no value passes
 
 
+def wave_count(n_rows: int, n_numbers: int) -> int:
+    """In a wide, short table the quicker waves gain nothing, and would be half of the work."""
+    is_wide = n_numbers > max(_MANY_NUMBERS, n_rows / _ROWS_A_NUMBER)
+    return _WIDE_WAVES if is_wide else _MOST_WAVES
+
+
 def curve_shapes(
     values: Array,
     limits: tuple[float, float],
     tame: Callable[[Array], Array] | None,
     rounded: Callable[[Array], Array],
+    n_waves: int,
 ) -> CurveShapes | None:
     """For a column whose new values keep within `limits`; None if it has too few to bend.
 
@@ -48,7 +56,7 @@ def curve_shapes(
     positions = scale(inner)
     ranks = np.searchsorted(ordered, inner, "left") + np.searchsorted(ordered, inner, "right")
     blend = (_unit_range(positions) + _unit_range(ranks)) / 2
-    orders = np.arange(1, min(_MOST_WAVES, len(inner) - 1) + 1)
+    orders = np.arange(1, min(n_waves, len(inner) - 1) + 1)
     waves = np.cos(np.pi * np.outer(np.interp(scale(knots), positions, blend), orders)) / orders
     # How much of the column lies at each knot, to centre and scale the heights by.
     nearest = np.rint(np.interp(ordered, knots, np.arange(len(knots)))).astype(np.intp)

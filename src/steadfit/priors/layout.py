@@ -9,8 +9,8 @@ Each kind of term, with the median of its total variance and the scale of its ow
 - The untamed lines of those columns. 0.05 v, less for a column with far-out values; 2.
 - Principal components; their contrasts. 0.37 v; 0.3 v; 2.
 - Directions from privileged columns or judgements. 0.3 v each; 2.
-- Curves: cos(πku)/k for k ≤ 8, on up to 13 knots at quantiles; u is the mean of a knot's rank and
-  position. 0.3 v; 1.1.
+- Curves: cos(πku)/k for k ≤ 8 (4 in a wide table), on up to 13 knots at quantiles; u is the mean
+  of a knot's rank and position. 0.3 v; 1.1.
 - Kernel: Matérn 3/2, on a diagonal metric whose entries start at 0.2 over the columns' total
   variance. 0.7 v; 1.8; 1 for the entries.
 - A pair of columns. 0.1 v if it was named, 0.005 v if found; 1.5, and 1 for each pair. Products of

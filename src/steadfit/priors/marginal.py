@@ -10,9 +10,10 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg.lapack import dpotrf, dpotri
+from scipy.linalg.blas import dtrmm
+from scipy.linalg.lapack import dlauum, dpotrf, dtrtri
 
-from steadfit.core.arrays import Array
+from steadfit.core.arrays import Array, squared_norms
 from steadfit.core.kernels import squared_distances_between
 
 _OFFSET_VARIANCE = 100.0  # the intercept's prior: wide, beside scores of a few units
@@ -81,16 +82,20 @@ class Marginal:
                 self.diagonal -= self._by_level.power(2).sum(axis=0)
                 log_determinant, shared = float(np.log(sizes).sum()), self._by_level @ prior.scaled
                 gram -= shared.T @ shared
-            self._weighted = self._solve_noise(prior.scaled)
-            self._inner, own = _inverse_of_identity_plus(gram)
-            self._gain, log_determinant = self._weighted @ self._inner, log_determinant + own
-            self.diagonal -= np.einsum("ij,ij->i", self._gain, self._weighted)
+            self._root, own = _inverse_root_of_identity_plus(gram)
+            # R is the noise's inverse, less cutᵀ·cut.
+            self._cut = dtrmm(1.0, self._root, self._solve_noise(prior.scaled).T, lower=True)
+            self.diagonal, log_determinant = (
+                self.diagonal - squared_norms(self._cut.T),
+                log_determinant + own,
+            )
         else:
-            roots = np.sqrt(self.precisions)[:, None]
-            outer = roots * roots.T
-            inverse, log_determinant = _inverse_of_identity_plus(prior.matrix * outer)
-            self._inverse = inverse * outer
-            self.diagonal = self._inverse.diagonal()
+            roots = np.sqrt(self.precisions)
+            scaled = prior.matrix * roots
+            scaled *= roots[:, None]
+            self._root, log_determinant = _inverse_root_of_identity_plus(scaled)
+            self._root *= roots  # R is rootᵀ·root
+            self.diagonal = squared_norms(self._root.T)
         self.dual = self.solve(observed[:, None])[:, 0]
         log_determinant -= np.log(self.precisions).sum()
         self.log_likelihood = -float(observed @ self.dual + log_determinant) / 2
@@ -98,9 +103,19 @@ class Marginal:
     def solve(self, columns: Array) -> Array:
         """R·columns."""
         if self._prior.matrix is not None:
-            return np.asarray(self._inverse @ columns)
-        explained = self._gain @ (self._weighted.T @ columns)
-        return np.asarray(self._solve_noise(columns) - explained)
+            return np.asarray(dtrmm(1.0, self._root, self._whitened(columns), side=1, lower=True).T)
+        return np.asarray(self._solve_noise(columns) - self._cut.T @ (self._cut @ columns))
+
+    def gram(self, columns: Array) -> Array:
+        """columnsᵀ·R·columns, in half the work of `solve`."""
+        if self._prior.matrix is not None:
+            return np.asarray((whitened := self._whitened(columns)) @ whitened.T)
+        cut = self._cut @ columns
+        return np.asarray(columns.T @ self._solve_noise(columns) - cut.T @ cut)
+
+    def _whitened(self, columns: Array) -> Array:
+        """(root·columns)ᵀ."""
+        return np.asarray(dtrmm(1.0, self._root, columns.T, side=1, lower=True, trans_a=True))
 
     def _solve_noise(self, columns: Array) -> Array:
         solved = self.precisions[:, None] * columns
@@ -113,9 +128,9 @@ class Marginal:
         prior, terms = self._prior, self._prior.terms
         features = prior.scaled[:, :-1]
         if prior.matrix is None:
-            freedoms = 1 - self._inner.diagonal()[:-1]
+            freedoms = 1 - squared_norms(self._root.T)[:-1]
         else:
-            freedoms = np.einsum("ij,ij->j", features, self._inverse @ features)
+            freedoms = squared_norms(self._whitened(prior.scaled))[:-1]
         traces = terms.members @ freedoms
         moves = (terms.members @ (features * (self.dual @ features)).T).T
         if prior.levels is not None:
@@ -130,21 +145,21 @@ class Marginal:
 
     def _trace_of_levels(self, levels: sparse.csr_array) -> float:
         if self._prior.matrix is not None:
-            return float(levels.multiply(levels @ self._inverse).sum())
+            return float(np.sum((levels @ self._root.T) ** 2))
         sizes = levels.power(2) @ self.precisions
-        return float(
-            np.sum(sizes / (1 + sizes)) - np.vdot(levels @ self._gain, levels @ self._weighted)
-        )
+        return float(np.sum(sizes / (1 + sizes)) - np.sum((levels @ self._cut.T) ** 2))
 
     def _add_kernel(self, traces: Array, moves: Array) -> None:
         prior, terms, dual = self._prior, self._prior.terms, self.dual[:, None]
-        traces[terms.kernel_group] += np.vdot(self._inverse, prior.kernel)
+        inverse = (lower := dlauum(self._root, lower=True)[0]) + lower.T
+        np.fill_diagonal(inverse, self.diagonal)
+        traces[terms.kernel_group] += np.vdot(inverse, prior.kernel)
         moves[:, terms.kernel_group] += prior.kernel @ self.dual
         # The kernel's slope in a squared distance is −1.5·decay, and (x − z)² is x² − 2xz + z².
         points, squares, decay = prior.points, prior.points**2, prior.decay
         by_input = squares * (decay @ dual) - 2 * points * (decay @ (points * dual))
         by_input += decay @ (squares * dual)
-        product = self._inverse * decay
+        product = inverse * decay
         spread = product.sum(axis=0) @ squares - np.einsum("ij,ij->j", points, product @ points)
         assert terms.input_groups is not None
         members = _membership(terms.input_groups, terms.n_groups)
@@ -157,13 +172,10 @@ def _membership(groups: Array, n_groups: int) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(groups)), places), shape=(n_groups, len(groups)))
 
 
-def _inverse_of_identity_plus(matrix: Array) -> tuple[Array, float]:
-    """And the log determinant. The matrix is overwritten."""
+def _inverse_root_of_identity_plus(matrix: Array) -> tuple[Array, float]:
+    """The inverse of its lower Cholesky factor, and its log determinant. The matrix is overwritten."""
     diagonal = np.einsum("ii->i", matrix)
     diagonal += 1 + 1e-13 * diagonal  # rounding must not make a huge matrix indefinite
     factor = dpotrf(matrix.T, lower=True, overwrite_a=True)[0]
     log_determinant = 2 * float(np.log(factor.diagonal()).sum())
-    lower = dpotri(factor, lower=True, overwrite_c=True)[0]
-    inverse = lower + lower.T
-    np.einsum("ii->i", inverse)[:] = lower.diagonal()
-    return inverse, log_determinant
+    return dtrtri(factor, lower=True, overwrite_c=True)[0], log_determinant

@@ -73,7 +73,10 @@ def tuned_freedom(
 def _information(
     marginals: list[Marginal], moves: Sequence[Array], loadings: sparse.csr_array
 ) -> tuple[Array, Array]:
-    """The average information in the factors, as leftᵀ·right."""
+    """The average information in the factors, as leftᵀ·right, with few rows in each."""
+    if loadings.shape[0] <= sum(map(len, moves)):
+        grams = (marginal.gram(each) for marginal, each in zip(marginals, moves, strict=True))
+        return loadings.toarray(), sum(grams) @ loadings / 2
     left = np.vstack([(loadings.T @ each.T).T for each in moves])
     solved = [marginal.solve(each) for marginal, each in zip(marginals, moves, strict=True)]
     return left, np.vstack([(loadings.T @ each.T).T for each in solved]) / 2
