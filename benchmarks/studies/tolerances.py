@@ -15,8 +15,12 @@ from benchmarks.studies.shapes import TASKS, auto_model, geometric, loss_of, rat
 
 N_TRAIN, N_TEST = 250, 1000
 PLAIN, HARDENED, NOISY = "Plain", "Hardened", "Noise augmentation"
-MILDER, MILD_SHARE = "Hardened for a fifth of the rows", 0.2  # and tested with every row off
-METHODS = [PLAIN, HARDENED, MILDER, NOISY]
+# The share of the rows, and of the error, that each is trained against. All meet the whole in tests.
+MILDER = {
+    "Hardened for a fifth of the rows": (0.2, 1),
+    "Hardened for a quarter of the error": (1, 0.25),
+}
+METHODS = [PLAIN, HARDENED, *MILDER, NOISY]
 CREDIT, CREDIT_TABLE = "overstated income", "more/iid/binary_creditdata"
 OVERSTATED, OVERSTATING = 1.0, 0.2  # by up to this share of the income, in this share of the rows
 _COPIES = 5
@@ -56,10 +60,11 @@ def measure(folder: Path, case: str, method: str, split: int) -> dict[str, float
     name, size = ("Income", f"+{OVERSTATED:.0%}") if case == CREDIT else strongest(rows, labels)
     share = OVERSTATING if case == CREDIT else 1.0
     model = auto_model(task, **({"distribution": "normal"} if task == "regression" else {}))
-    if method in (HARDENED, MILDER):
-        model.set_params(
-            tolerances={name: size}, tolerance_share=MILD_SHARE if method == MILDER else share
-        )
+    if method == HARDENED:
+        model.set_params(tolerances={name: size}, tolerance_share=share)
+    if method in MILDER:
+        of_rows, of_error = MILDER[method]
+        model.set_params(tolerances={name: size * of_error}, tolerance_share=of_rows)
     if method == NOISY:  # the copies of a row form a group, so that tuning is not misled by them
         groups = np.tile(np.arange(n_train), _COPIES)
         rows, labels = rows.iloc[groups], labels[groups]
@@ -80,7 +85,7 @@ def measure(folder: Path, case: str, method: str, split: int) -> dict[str, float
 
 def render(results: pd.DataFrame) -> dict[str, str]:
     rows = []
-    for (task, words), method in product(_TITLES.items(), [HARDENED, MILDER]):
+    for (task, words), method in product(_TITLES.items(), [HARDENED, *MILDER]):
         part = results[results.table.map(TASKS) == task]
         worst, clean, seconds = (
             ratios(part, figure, method, PLAIN) for figure in ("worst", "clean", "fit_seconds")
@@ -118,7 +123,7 @@ def render(results: pd.DataFrame) -> dict[str, str]:
 
 
 def _applies(case: str, method: str) -> bool:
-    return method != (MILDER if case == CREDIT else NOISY)
+    return method not in (MILDER if case == CREDIT else [NOISY])
 
 
 STUDY = Study("tolerances", [*TABLES, CREDIT], METHODS, 5, measure, render, _applies)

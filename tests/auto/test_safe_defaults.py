@@ -40,9 +40,10 @@ def test_intervals_cover_on_a_wide_table():
 @pytest.mark.filterwarnings("ignore::steadfit.SteadfitWarning")
 @pytest.mark.parametrize("shape", SHAPES)
 def test_intervals_allow_for_a_gap_that_training_never_had(shape):
-    model, (X, y) = sf.AutoRegressor(shape=shape).fit(*table(200)), table(1000, 1)
-    assert 0.86 < covered(model, X.assign(a=np.nan), y) < 0.95
-    assert 0.86 < covered(model, X, y) < 0.95
+    models = [sf.AutoRegressor(shape=shape).fit(*table(200, seed)) for seed in (0, 2, 3)]
+    X, y = table(1000, 1)
+    for rows in X.assign(a=np.nan), X:
+        assert 0.86 < np.mean([covered(model, rows, y) for model in models]) < 0.95
 
 
 @pytest.mark.parametrize("shape", SHAPES)

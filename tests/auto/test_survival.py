@@ -296,3 +296,9 @@ def test_adapting_takes_an_event_and_a_censored_time_for_no_copies(model):
 def test_adapting_doubts_times_in_other_units(model, factor):
     adapted = steadfit.adapt(model, X[:80], Y[:80].assign(years=factor * Y.years[:80]))
     assert ("same meaning and units" in str(adapted.adaptation_)) == (factor != 1)
+
+
+@pytest.mark.parametrize("factor", [365, 1 / 365])
+def test_adapting_refuses_days_for_years(model, factor):
+    with pytest.raises(InputError, match="times the rate .* in other units"):
+        steadfit.adapt(model, X[:80], Y[:80].assign(years=factor * Y.years[:80]))

@@ -17,7 +17,7 @@ def test_effect_intervals_cover_most_true_effects_and_are_not_too_wide():
 @pytest.mark.parametrize("shape", SHAPES)
 def test_prediction_intervals_cover_skewed_outcomes(shape):
     rng, shares = np.random.default_rng(0), []
-    for _ in range(3):
+    for _ in range(6):
         X = draw_rows(1250, rng)
         y = draw_truth("flexible", rng)(X) + rng.exponential(size=len(X))
         low, high = AutoRegressor(shape=shape).fit(X[:250], y[:250]).predict_interval(X[250:]).T

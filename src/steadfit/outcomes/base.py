@@ -123,6 +123,7 @@ class Outcome(ABC):
     has_noise: ClassVar[bool] = False  # whether its variance around the score has to be learned
     usual_variance: ClassVar[float] = 1.0  # of the lines' part of the score, before any row is seen
     error_name: ClassVar[str] = "log-loss"  # of the `losses` that an Auto model is tuned for
+    farthest_site: ClassVar[float] = np.inf  # a larger move in the score means other units
     is_exact_in_ball: ClassVar[bool] = True  # or else its radius certificate is only a bound
 
     @property

@@ -82,6 +82,7 @@ class Survival(Binned):
     n_columns = 2
     options: ClassVar = {"horizon": "a horizon", "link": "a link", "event": "an event"}
     phrases = RISKS
+    farthest_site = np.log(20)  # days for months make the hazard 30 times as high
 
     @classmethod
     def learn(cls, y: Any, weights: Array | None, link: str, horizon: Any, event: Any) -> Self:

@@ -54,6 +54,10 @@ _OTHER_UNITS, _PAST_ANY_NOISE, _FEWEST_FOR_SPREAD = 6.0, 17.0, 8
 _NOTABLE = 0.03  # a change in the score, in logits or in the old target's standard deviations
 _SUSPECT = 2.0  # such a change, as when years of follow-up have become months
 _FEWEST_FOR_VERDICT = 8  # fewer held-out gains can agree by luck
+_TOO_FAR = (
+    "of these rows, which is more than adapting can follow. If the target is in other units, "
+    "convert it first; otherwise fit a new model."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,6 +147,7 @@ def adapt(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = No
     everyone, held_out = np.arange(len(scores)), np.empty(scores.shape)
     with blas_threads_for(features.size):
         update = update_site(old, features, scores, target, None, hardener)
+        _refuse_far_move(target.outcome, float(_moves(update, features).mean()))
         near = update if len(scores) > _MANY_ROWS else None
         units = everyone if (subjects := find_subjects(given.X)) is None else subjects.codes
         shuffled = np.random.default_rng(0).permutation(units.max() + 1)
@@ -201,9 +206,14 @@ def _refuse_other_units(target: Array, scores: Array, noise: float) -> None:
     limit = _OTHER_UNITS if follows else _PAST_ANY_NOISE
     if ratio > limit or (is_enough and 0 < ratio < 1 / limit):
         raise InputError(
-            f"The target varies {ratio:.3g} times as much as the model expects of these rows, "
-            "which is more than adapting can follow. If it is in other units, convert it "
-            "first; otherwise fit a new model."
+            f"The target varies {ratio:.3g} times as much as the model expects {_TOO_FAR}"
+        )
+
+
+def _refuse_far_move(outcome: Outcome, move: float) -> None:
+    if abs(move) > outcome.farthest_site:
+        raise InputError(
+            f"Events come at {np.exp(move):.2g} times the rate that the model expects {_TOO_FAR}"
         )
 
 
