@@ -1,13 +1,22 @@
+import gc
+
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 from steadfit.auto import held_out
+from steadfit.baselines import linear
 from steadfit.cli import study
 from steadfit.robust import radius
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The libraries and the tests last for the whole run, so they hold no garbage."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -28,3 +37,4 @@ def coarse_path(monkeypatch):
     """Fewer radii and folds, for tests that fit hundreds of models and judge the tuning of none."""
     monkeypatch.setattr(held_out, "_FOLDS", 3)
     monkeypatch.setattr(radius, "N_RADII", 6)
+    monkeypatch.setattr(linear, "_FOLDS", 3)

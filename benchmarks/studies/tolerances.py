@@ -15,7 +15,7 @@ from benchmarks.studies.shapes import TASKS, auto_model, geometric, loss_of, rat
 
 N_TRAIN, N_TEST = 250, 1000
 PLAIN, HARDENED, NOISY = "Plain", "Hardened", "Noise augmentation"
-# The share of the rows, and of the error, that each is trained against. All meet the whole in tests.
+# The shares of the rows and of the error that each is trained against. Tests use the whole of both.
 MILDER = {
     "Hardened for a fifth of the rows": (0.2, 1),
     "Hardened for a quarter of the error": (1, 0.25),

@@ -173,7 +173,7 @@ def _membership(groups: Array, n_groups: int) -> sparse.csr_array:
 
 
 def _inverse_root_of_identity_plus(matrix: Array) -> tuple[Array, float]:
-    """The inverse of its lower Cholesky factor, and its log determinant. The matrix is overwritten."""
+    """The inverse of its lower Cholesky factor, and its log determinant. It is overwritten."""
     diagonal = np.einsum("ii->i", matrix)
     diagonal += 1 + 1e-13 * diagonal  # rounding must not make a huge matrix indefinite
     factor = dpotrf(matrix.T, lower=True, overwrite_a=True)[0]

@@ -10,7 +10,9 @@ from xml.etree import ElementTree
 import matplotlib.style
 from markupsafe import Markup
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from steadfit.figures.exhibits import Confusion, LeftOut, Ranged, Table
 from steadfit.report.drawing import FAINT, GREY, INK
@@ -122,8 +124,11 @@ def _inline_svg(
     style: list[Any] = ["default", {**_STYLE, "svg.hashsalt": description}]
     with matplotlib.style.context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = Figure(figsize=(width, height), layout="constrained")
+        layout = ConstrainedLayoutEngine()
+        figure = FigureCanvasSVG(Figure((width, height), dpi=72, layout=layout)).figure
         draw(figure.subplots())
+        layout.execute(figure)
+        figure.set_layout_engine(None)  # or `savefig` would draw everything twice
         figure.savefig(buffer, format="svg", transparent=True)
     root = ElementTree.fromstring(buffer.getvalue())
     _as_html(root)
