@@ -23,11 +23,11 @@ def labelled(n_rows, n_columns):
     return X, y
 
 
-def uncorrelated(n_rows, n_columns, n_classes=2, n_categories=0):
+def uncorrelated(n_rows, n_columns, n_classes=2, n_categories=0, signal=1.5):
     """Independent columns, perhaps one more of categories, and classes drawn from a softmax."""
     rng = np.random.default_rng(0)
     X = rng.normal(size=(n_rows, n_columns))
-    scores = X @ rng.normal(size=(n_columns, n_classes)) * 1.5 / np.sqrt(n_columns)
+    scores = X @ rng.normal(size=(n_columns, n_classes)) * signal / np.sqrt(n_columns)
     if n_categories:
         codes = rng.integers(n_categories, size=n_rows)
         scores += 0.7 * rng.normal(size=(n_categories, n_classes))[codes]

@@ -206,7 +206,8 @@ def _same_task(folder):
         return load_arrays(folder, "binary/miniboone_110k")
 
     yield from (tuned('radius="cv"', shape) for shape in (SMALL, LARGE))
-    yield tuned('radius="cv", uncorrelated', (8000, 40), problems.uncorrelated)
+    yield tuned('radius="cv", uncorrelated', MIDDLE, problems.uncorrelated)
+    yield tuned('radius="cv", weak signal', MIDDLE, partial(problems.uncorrelated, signal=0.4))
     yield tuned("AutoClassifier", (150, 57), name="AutoClassifier")
     for work, shape, options in [
         ("100 categories", (3000, 5), {"n_categories": 100}),

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
@@ -54,7 +55,8 @@ def round_steps(times: Array, count: int) -> Array:
 class _Grid:
     def __init__(self, column: Array) -> None:
         ordered = np.sort(column)
-        self._ordered, steps = ordered.tolist(), ordered[1:] - ordered[:-1]
+        self._ordered: Sequence[float] = ordered.data  # which gives plain floats, with no copy
+        steps = ordered[1:] - ordered[:-1]
         lower, self._middle, upper = map(self._quantile, (0.25, 0.5, 0.75))
         self._spread = upper - lower
         if not self._spread:  # as in a column that is mostly 0
