@@ -56,6 +56,15 @@ def test_the_search_finds_a_real_pair_and_no_other():
     assert "The rows support no interaction." in additive.notes_
 
 
+def test_weak_categories_do_not_crowd_strong_numbers_out_of_the_search():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.choice(list("abcd"), (300, 10))).add_prefix("kind ")
+    y = (X < "c").sum(axis=1) / 2 + rng.normal(size=300) / 2
+    a, b, c = rng.normal(size=(3, 300))
+    model = AutoRegressor(interactions="auto").fit(X.assign(a=a, b=b, c=c), y + a + b + c + a * b)
+    assert model.interactions_ == [("a", "b")]
+
+
 def test_the_search_leaves_a_monotone_column_alone():
     model = AutoRegressor(interactions="auto", monotonic_cst={"dose": 1}).fit(*patients())
     assert not any("dose" in pair for pair in model.interactions_)

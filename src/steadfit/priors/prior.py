@@ -71,9 +71,10 @@ def with_found_pairs(
     free = np.flatnonzero(np.bincount(inputs.sources, ~inputs.may_interact) == 0)
     if len(free) > MOST_SEARCHED:
         layout, some, *_, logs = tuned(inputs)
-        variances = layout.variances * np.exp(logs[layout.groups])
-        variances *= layout.basis.transform(some).var(axis=0)
-        strengths = np.bincount(inputs.sources[layout.basis.sources], variances)
+        prior = assembled(layout, inputs, np.exp(logs), None, has_waves=True)
+        variances = prior.covariance.diagonal() * prior.basis.transform(some).var(axis=0)
+        sources = inputs.sources[prior.basis.sources]
+        strengths = np.bincount(sources, variances[: len(sources)])
         free = free[np.argsort(-strengths[free], kind="stable")[:MOST_SEARCHED]]
     if not (candidates := candidate_pairs(rows, inputs, free)):
         return inputs
