@@ -85,10 +85,8 @@ class Marginal:
             self._root, own = _inverse_root_of_identity_plus(gram)
             # R is the noise's inverse, less cutᵀ·cut.
             self._cut = dtrmm(1.0, self._root, self._solve_noise(prior.scaled).T, lower=True)
-            self.diagonal, log_determinant = (
-                self.diagonal - squared_norms(self._cut.T),
-                log_determinant + own,
-            )
+            self.diagonal -= squared_norms(self._cut.T)
+            log_determinant += own
         else:
             roots = np.sqrt(self.precisions)
             scaled = prior.matrix * roots

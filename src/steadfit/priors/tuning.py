@@ -13,9 +13,8 @@ from steadfit.priors.sites import Sites
 ABSENT = -40.0  # a log variance
 
 _MOST_STEPS = 25
-_DEGREES = (
-    12  # with normal factors, the few columns that matter among many are shrunk with the rest
-)
+# With normal factors, the few columns that matter among many would be shrunk with the rest.
+_DEGREES = 12
 _LONGEST_STEP = 1.5  # in any log variance
 _SETTLED = 0.02  # in log evidence, and in how far the sites move
 _LOWEST = -21.0  # a noise variance this small is an exact fit
