@@ -25,6 +25,7 @@ from steadfit.core.arrays import Array
 from steadfit.core.disclosure import round_values
 from steadfit.core.mahalanobis import Mahalanobis
 from steadfit.core.threads import blas_threads_for
+from steadfit.fitted.terms import count_rows
 from steadfit.preparation.encodings import NumberEncoding
 from steadfit.preparation.table import TablePreparation
 from steadfit.priors.assembly import LearnedPrior
@@ -135,10 +136,10 @@ def _curves(
     plain: TablePreparation, tamed: TablePreparation, typed: dict[str, Array]
 ) -> dict[int, CurveShapes]:
     firsts, curves = np.searchsorted(plain.sources_, np.arange(len(plain.columns_))), {}
-    n_numbers = int(np.sum(~plain.indicators_))
+    n_waves = wave_count(count_rows(typed), int(np.sum(~plain.indicators_)))
     for first, own, other in zip(firsts.tolist(), plain.encodings_, tamed.encodings_, strict=True):
         if isinstance(own, NumberEncoding) and isinstance(other, NumberEncoding):
-            n_waves = wave_count(len(numbers := typed[own.name]), n_numbers)
+            numbers = typed[own.name]
             curves[first] = None if own.two_valued else _shapes(own, other, numbers, n_waves)
     return {column: shapes for column, shapes in curves.items() if shapes is not None}
 

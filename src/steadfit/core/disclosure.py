@@ -41,7 +41,8 @@ def round_values(points: ArrayLike, column: ArrayLike, direction: Direction = "n
 
 def round_range(column: ArrayLike) -> tuple[float, float]:
     """`round_values` of the lowest and highest value, outwards."""
-    grid = _Grid(values := (given := np.asarray(column, dtype=float))[np.isfinite(given)])
+    given = np.asarray(column, dtype=float)
+    grid = _Grid(values := given[np.isfinite(given)])
     return grid.place(float(values.min()), "down"), grid.place(float(values.max()), "up")
 
 

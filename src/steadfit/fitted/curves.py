@@ -73,10 +73,8 @@ def column_curve(
         values = np.union1d(bends, np.linspace(lowest, highest, _POINTS))
     mean = masses @ main_features(view, term, usual, at)
     differences = [(term, row) for row in main_features(view, term, values, at) - mean]
-    moves, start = (
-        score_moves(view, along, differences, confidence),
-        along.weights @ mean_scores(view),
-    )
+    moves = score_moves(view, along, differences, confidence)
+    start = along.weights @ mean_scores(view)
     start = start + (along.weights @ held_effect(view, at)[0] if at else 0.0)
     effect, low, high = moves * view.outcome.rate(start, start + moves)
     if quantiles is None:

@@ -67,12 +67,13 @@ def supported_pairs(
     full, fewer, pairs = marginals_at(terms, sites, logs), logs.copy(), list(groups)
     fewer[np.concatenate([*groups.values()])] = ABSENT
     blocks = [pair.transform(rows) * np.exp(logs[own] / 2) for pair, own in groups.items()]
-    ranked = _by_worth(blocks, full, marginals_at(terms, sites, fewer))
-    enough = sum(each.log_likelihood for each in full) - _LEAST_EVIDENCE
+    ranked = _by_worth(blocks, full, without := marginals_at(terms, sites, fewer))
+    whole, evidence = (sum(each.log_likelihood for each in model) for model in (full, without))
     found: list[Pair] = []
-    while len(found) < _MOST_FOUND and log_evidence(terms, sites, fewer) < enough:
+    while len(found) < _MOST_FOUND and evidence < whole - _LEAST_EVIDENCE:
         found.append(pair := pairs[next(ranked)])
         fewer[groups[pair]] = logs[groups[pair]]
+        evidence = log_evidence(terms, sites, fewer)
     return found
 
 

@@ -279,10 +279,8 @@ def certify_tolerances(
     labels = None if y is None else outcome.checked_labels(y, len(X))
     target = adversary.target(outcome, labels, outcome.offsets(X), masses)
     moving = list(ranges.values())
-    cost_name, budget = (
-        None if y is None else outcome.cost_name(target),
-        share_budget(masses, share),
-    )
+    cost_name = None if y is None else outcome.cost_name(target)
+    budget = share_budget(masses, share)
     worst = adversary.worst(moving, target, priced=cost_name is not None)
     if share > 0 and budget == 0:
         notes.append(f"A share of {share:g} is less than one of these rows, so none may change.")
