@@ -4,7 +4,7 @@ Groups each get an intercept of their own in tuning. Five folds of whole groups 
 word, because only they show what travels to a new group. They weigh the learned metric against two
 straighter ones (for a linear model, the Euclidean one), each fitted at doubling spreads. A spread's
 support is its held-out likelihood, with a group worth at most ten rows, times a log-normal prior
-(median 1.4, and √(K/2) times that for K unordered classes; standard deviation 0.7 in the log). A
+around the spread that tuning expects, which keeps a few lucky held-out rows from deciding it. A
 metric's weight is the square root of its total support, which discounts for folds that share rows.
 The final spread is its posterior geometric mean.
 """
@@ -17,7 +17,7 @@ from scipy.special import logsumexp, softmax
 from sklearn.utils.parallel import Parallel, delayed
 
 from steadfit.auto.fit_data import FitData
-from steadfit.auto.ridge import RidgeFit, RidgePath
+from steadfit.auto.ridge import RidgeFit, RidgePath, ridge_metric
 from steadfit.core.arrays import Array, row_space
 from steadfit.core.errors import InputError, warn
 from steadfit.core.folds import Fold, make_folds
@@ -25,6 +25,7 @@ from steadfit.core.mahalanobis import Mahalanobis
 from steadfit.core.threads import blas_threads_for
 from steadfit.models.radius_path import RadiusPath
 from steadfit.outcomes import Target
+from steadfit.priors.assembly import LearnedPrior
 
 MOST_ROWS = 4_000  # on either side of a fold
 
@@ -34,9 +35,9 @@ _TRUST = 0.5  # folds share their training rows, so their evidence for a metric 
 # In log posterior weight. The last path goes on for longer, so that its plot shows what too small
 # a radius costs.
 _PATIENCE, _PLOTTED_PATIENCE = 2.0, 4.0
-# The log-normal prior on the spread of the scores, in logits. It keeps a few lucky held-out rows
-# from making the model overconfident, and a few hundred rows outweigh it.
-_USUAL_SPREAD, _SPREAD_DOUBT = 1.4, 0.7
+_SPREAD_DOUBT = 0.35  # the standard deviation of the log of the spread, around the expected one
+# Tuning may find no effect within the groups, and so miss one between them.
+_LEAST_EXPECTED = 0.7
 
 
 @dataclass(frozen=True)
@@ -78,11 +79,14 @@ class GroupChoice:
 
 
 def choose_by_groups(
-    data: FitData, X: Array, metrics: dict[str, Mahalanobis], signs: Array | None
+    data: FitData, X: Array, metrics: dict[str, Mahalanobis], prior: LearnedPrior
 ) -> GroupChoice:
     assert data.groups is not None
     folds, alike = usable_folds(data), [each.normalised(X) for each in metrics.values()]
-    validation = _Validation(X, data.target, signs, folds, len(np.unique(data.groups)))
+    ridge = RidgePath(X, data.target, ridge_metric(prior), prior.signs)
+    expected = max(ridge.expected_spread(prior, data.groups), _LEAST_EXPECTED)
+    n_groups = len(np.unique(data.groups))
+    validation = _Validation(X, data.target, prior.signs, folds, n_groups, expected)
     trials = Parallel(data.n_jobs)(delayed(validation.trial)(each, _PATIENCE) for each in alike)
     weights = softmax([_TRUST * logsumexp(trial.support) for trial in trials])
     candidates = [
@@ -100,16 +104,16 @@ class _Validation:
     signs: Array | None
     folds: list[Fold]
     n_groups: int
+    expected: float  # the spread, before any group is held out
 
     def trial(self, metric: Mahalanobis, patience: float) -> _Trial:
         """Loosen each fold's fit until the support has clearly fallen."""
         target, sizes = self.target, [self.target.counts[test].sum() for _, test in self.folds]
         n_counted = min(sum(sizes), _ROWS_PER_GROUP * self.n_groups)
-        # Telling more classes apart takes scores that range wider.
-        usual = _USUAL_SPREAD * np.sqrt(max(target.n_scores / 2, 1))
         # More rows can resolve a weaker signal, and a sharper one; there may be almost no noise.
         reach = max(round(np.log2(min(len(target), MOST_ROWS)) / 2), 3)
-        spreads = usual * 2.0 ** np.arange(-reach, reach + (11 if target.has_noise else 2))
+        halvings = reach + round(np.log2(self.expected))  # down to a fit that is all but null
+        spreads = self.expected * 2.0 ** np.arange(-halvings, reach + (11 if target.has_noise else 2))
         paths = [self._losses(fold, metric, spreads) for fold in self.folds]
         by_fold, pooled, support = [], [], []
         with blas_threads_for(self.X.size):
@@ -117,9 +121,9 @@ class _Validation:
                 by_fold.append(losses)
                 pooled.append(surprise := np.average(losses, weights=sizes))
                 surprise = np.log(surprise + 1e-300) / 2 if target.has_noise else surprise
-                log_prior = -((np.log(spread / usual) / _SPREAD_DOUBT) ** 2) / 2
+                log_prior = -((np.log(spread / self.expected) / _SPREAD_DOUBT) ** 2) / 2
                 support.append(log_prior - n_counted * surprise)
-                if spread >= usual and support[-1] < max(support) - patience:
+                if spread >= self.expected and support[-1] < max(support) - patience:
                     break
         tried = spreads[: len(pooled)]
         return _Trial(tried, np.transpose(by_fold), np.array(pooled), np.array(support))

@@ -74,7 +74,18 @@ class RidgePath:
         n_scores = self.loss.n_scores
         return float(_CAUTION * spread * boost * np.sqrt(n_scores / max(n_scores - 1, 1)))
 
-    def sharpening(self, prior: LearnedPrior) -> float:
+    def expected_spread(self, prior: LearnedPrior, groups: Array | None) -> float:
+        """What the marginal likelihood speaks for, if the metric is `ridge_metric(prior)`."""
+        if groups is None:
+            return self.mode_spread * self._sharpening(prior)
+        # The fit has no intercepts for the groups: they join its noise, and their rows say less.
+        noise = LOGISTIC_VARIANCE if prior.noise is None else prior.noise
+        spread = self.mode_spread / np.sqrt(1 + prior.group_variance / noise)
+        fit = self.fit(spread)
+        rows = self.loss.expand(fit.scores(self.features), fit.extra, 0.0)
+        return float(spread / np.sqrt(self._design_effect(rows, groups)))
+
+    def _sharpening(self, prior: LearnedPrior) -> float:
         """A further factor on that spread, where a few columns all but settle the outcome.
 
         The direction of the fit is then sure, and only the prior holds its length back.

@@ -83,7 +83,7 @@ def search(data: FitData, tamed: TablePreparation, shape: str) -> tuple[Plan, Ar
     data = replace(data, target=target)
     if data.groups is not None:
         # The marginal likelihood takes rows as independent, so held-out groups get the last word.
-        choice = choose_by_groups(data, features, _candidates(plan), plan.prior.signs)
+        choice = choose_by_groups(data, features, _candidates(plan), plan.prior)
         plan = replace(plan, by_groups=choice)
     return plan, features, data
 

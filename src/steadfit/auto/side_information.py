@@ -1,4 +1,4 @@
-"""The directions that judgements and privileged columns speak for, found without the target."""
+"""The directions that judgements and privileged columns speak for."""
 
 from dataclasses import dataclass, field
 
@@ -19,6 +19,7 @@ from steadfit.priors.posterior import Covariance
 _MOST_RELEVANT = 50
 _FEWEST_PRIVILEGED = 3
 _UNEXPLAINED = 0.9  # the most of the privileged columns' variance, for them to shape a prior
+_ROUNDING = 1e-9
 
 
 @dataclass(eq=False)
@@ -62,22 +63,34 @@ def favoured_directions(data: FitData, X: Array) -> Favoured:
     if data.privileged is not None:
         covered = ~np.isnan(data.privileged[:, 0])
         if covered.sum() >= _FEWEST_PRIVILEGED:
-            _add_privileged(favoured, X[covered], data.privileged[covered])
+            labels = data.target.outcome.as_columns(data.target)[covered]
+            _add_privileged(favoured, X[covered], data.privileged[covered], labels)
     return favoured
 
 
-def _add_privileged(favoured: Favoured, X: Array, privileged: Array) -> None:
-    """The directions that predict the privileged columns, and the columns that go with them."""
-    fitted = regress_privileged(X, privileged)
-    shrinkage = automatic_shrinkage(fitted.explained)
-    metric = subspace_metric(fitted.coefficients, np.ones(X.shape[1]), shrinkage)
-    favoured.evidence = float(-len(X) * np.log(metric.floor) / 2)
-    # Directions that X hardly predicts are noise, which the marginal likelihood might fall for.
-    if metric.floor >= _UNEXPLAINED:
+def _add_privileged(favoured: Favoured, X: Array, privileged: Array, labels: Array) -> None:
+    """The columns that go with the privileged ones, and the directions that predict them."""
+    unexplained = automatic_shrinkage(regress_privileged(X, privileged).explained)
+    favoured.evidence = float(-len(X) * np.log(unexplained) / 2)
+    # What X hardly predicts is noise, which the marginal likelihood might fall for.
+    if unexplained >= _UNEXPLAINED:
         return
     first, second = (column_moments(each).standardise(each) for each in (X, privileged))
     explained = np.maximum(np.mean((first.T @ second / len(X)) ** 2, axis=1) - 1 / len(X), 0.0)
     merits = explained / (1.05 - explained)  # odds, kept finite for a perfect column
     leading = np.argsort(-merits)[:_MOST_RELEVANT, None] == np.arange(len(merits))
-    subspace = Covariance.of_metric(metric).root_beyond_diagonal()
-    favoured.add("privileged columns", subspace, leading * np.sqrt(merits))
+    favoured.add("privileged columns", leading * np.sqrt(merits))
+
+    # A later measurement shares the target's noise. Directions that had fitted this noise would
+    # be rewarded for it in tuning, so they are found among rows with the target held equal.
+    fitted = regress_privileged(_apart_from(labels, X), _apart_from(labels, privileged))
+    if (unexplained := automatic_shrinkage(fitted.explained)) < _UNEXPLAINED:
+        metric = subspace_metric(fitted.coefficients, np.ones(X.shape[1]), unexplained)
+        favoured.add("privileged columns", Covariance.of_metric(metric).root_beyond_diagonal())
+
+
+def _apart_from(labels: Array, columns: Array) -> Array:
+    """The residuals of least squares on the labels; 0 for a column that they fix."""
+    labels, columns = labels - labels.mean(axis=0), columns - columns.mean(axis=0)
+    left = columns - labels @ np.linalg.lstsq(labels, columns, rcond=None)[0]
+    return np.asarray(left * (left.std(axis=0) > _ROUNDING * columns.std(axis=0)))

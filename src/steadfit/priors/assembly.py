@@ -23,6 +23,7 @@ class LearnedPrior:
     bends: Array  # which features are neither a line nor part of a monotone curve
     has_waves: bool
     noise: float | None  # of a measured target, as a variance
+    group_variance: float  # of the intercepts that groups get in tuning
     freedom: float = 0.0  # the effective number of variances that were tuned to it
     held_out_loss: float = 0.0  # minus a left-out row's mean log-likelihood
     sites: Sites | None = None  # as tuning left them
@@ -72,6 +73,7 @@ def assembled(
         np.array(bends),
         has_waves,
         None if layout.noise_group is None else float(by_group[layout.noise_group]),
+        float(by_group[layout.site_group]),
     )
 
 
