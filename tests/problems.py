@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from steadfit.evaluation.comparison import compare_method
+from steadfit.evaluation.compare import compare_method
 from steadfit.preparation.tasks import make_problem
 
 LEVELS = ["low", "mid", "high"]

@@ -6,8 +6,8 @@ from .core.errors import InputError as InputError
 from .core.errors import ModelFileError as ModelFileError
 from .core.errors import SteadfitWarning as SteadfitWarning
 from .core.errors import TableError as TableError
+from .evaluation.compare import compare as compare
 from .evaluation.comparison import Comparison as Comparison
-from .evaluation.comparison import compare as compare
 from .evaluation.evaluation import Evaluation as Evaluation
 from .evaluation.evaluation import evaluate as evaluate
 from .evaluation.scorers import macro_mean_absolute_rank_error as macro_mean_absolute_rank_error
@@ -47,8 +47,8 @@ from .report.effect_display import EffectDisplay as EffectDisplay
 from .report.writing import write_report as write_report
 from .robust.losses.convex import ConvexLoss as ConvexLoss
 from .shift.adaptation import adapt as adapt
+from .shift.batch_check import BatchCheck as BatchCheck
 from .shift.certify import certify as certify
-from .shift.check import BatchCheck as BatchCheck
 from .shift.check import check as check
 from .shift.distance import wasserstein_distance as wasserstein_distance
 from .shift.radius import Certificate as Certificate

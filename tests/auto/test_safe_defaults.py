@@ -117,3 +117,22 @@ def test_saving_says_when_a_model_is_its_rows(tmp_path):
     assert flexible.basis_.kernel is not None
     with warnings.catch_warnings(action="error"):
         sf.save(flexible, tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    "score",
+    [
+        sf.evaluate,
+        lambda model, X, y: sf.certify(model, X, y, 0.1),
+        lambda model, X, y: sf.scenario(model, X, {"a": "+1"}, y),
+    ],
+)
+def test_no_figure_rests_on_a_code_among_the_answers(score):
+    X = pd.DataFrame({"a": np.linspace(-1, 1, 40)})
+    y = pd.Series(X["a"] + np.sin(np.arange(40)), name="y")
+    model = sf.AutoRegressor(shape="linear").fit(X, y)
+    y[:3] = -999
+    with pytest.raises(sf.InputError, match="is -999 in 3 rows"):
+        score(model, X, y)
+    y.attrs["trust"] = ["y"]
+    score(model, X, y)

@@ -4,7 +4,12 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from steadfit import WassersteinClassifier, WassersteinOrdinalClassifier, WassersteinRegressor
+from steadfit import (
+    AutoClassifier,
+    WassersteinClassifier,
+    WassersteinOrdinalClassifier,
+    WassersteinRegressor,
+)
 from steadfit.auto.held_out import blend
 from steadfit.auto.ridge import RidgePath
 from steadfit.core.mahalanobis import Mahalanobis
@@ -69,3 +74,13 @@ def test_metrics_blend_to_their_weighted_sum(shape):
     metrics = [plain, Mahalanobis(plain.scale[::-1], axes, np.array([0.2, 3, 9]), 0.5)]
     expected = 0.3 * metrics[0].matrix() + 0.7 * metrics[1].matrix()
     np.testing.assert_allclose(blend(metrics, [0.3, 0.7]).matrix(), expected, atol=1e-10)
+
+
+def test_three_sites_are_enough_to_fit_a_sharp_outcome_sharply():
+    rng, ratios = np.random.default_rng(0), []
+    for _ in range(3):
+        X = rng.normal(size=(1120, 3))
+        y = X @ [8, 4, 0] + rng.logistic(size=1120) > 0
+        model = AutoClassifier(shape="linear").fit(X[:120], y[:120], groups=np.arange(120) % 3)
+        ratios.append(model.decision_function(X).std() / np.hypot(8, 4))
+    assert 0.7 < np.mean(ratios) < 1.3

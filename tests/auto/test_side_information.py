@@ -98,3 +98,18 @@ def test_an_id_that_the_table_lacks_is_reported():
     (X, y), _, judgements = judged(0)
     with pytest.warns(SteadfitWarning, match="no row has the id 'p99'"):
         AutoClassifier(shape="curves", judgements=judgements).fit(X[:99], y[:99])
+
+
+def test_noise_that_a_later_measurement_shares_with_the_target_earns_no_direction():
+    ratios = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X, shared, own = rng.normal(size=(1100, 30)), *rng.normal(size=(2, 1100))
+        later = 1.5 * X[:, 0] + shared
+        y = later + 0.3 * own
+        fits = (
+            model_for("regression", shape="linear").fit(X[:100], y[:100], X_privileged=given)
+            for given in (later[:100], None)
+        )
+        ratios.append(np.divide(*(loss(each, X[100:], y[100:]) for each in fits)))
+    assert np.mean(ratios) < 1.02

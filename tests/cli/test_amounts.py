@@ -69,3 +69,22 @@ def test_adapting_takes_weights_and_holds_a_subject_out_whole(visits, run):
     X = visits.rename(columns={"who": "patient_id"})
     expected = sf.adapt(sf.load("m"), X, X["visits"], X["w"]).adaptation_
     assert json.loads(said.out)["loss_after"] == pytest.approx(expected.loss_after)
+
+
+@pytest.mark.parametrize("flags", ["", "--exposure years"])
+def test_the_effects_of_a_count_replace_their_earlier_file(visits, run, flags):
+    run(f"fit visits.csv --target visits --shape linear -o m {flags}")
+    run("effects m -o e.csv")
+    assert "ratio_high" in pd.read_csv("e.csv")
+    run("effects m -o e.csv")
+
+
+@pytest.mark.parametrize("command", ["evaluate", "stress --change dose=+1", "adapt -o new"])
+def test_a_code_among_new_answers_is_refused_until_it_is_explained(visits, run, command):
+    visits.to_csv("visits.csv", index=False, columns=["dose", "weight"])
+    run("fit visits.csv --target weight --shape linear -o m")
+    visits.assign(weight=visits["weight"].mask(visits.index < 2, 999)).to_csv("new.csv")
+    assert "is 999 in 2 rows" in run(f"{command} m new.csv", status=2).err
+    assert "Left out 2 rows" in run(f"{command} m new.csv --missing weight=999").err
+    if not command.startswith("adapt"):  # which then takes it for other units
+        run(f"{command} m new.csv --trust weight")

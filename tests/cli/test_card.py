@@ -6,7 +6,7 @@ import pandas as pd
 from joblib import Parallel
 
 import steadfit as sf
-from steadfit.evaluation import comparison, stability
+from steadfit.evaluation import compare, stability
 
 FIT = "fit clinic.csv --target outcome --id patient --ignore biopsy -o m"
 
@@ -27,7 +27,7 @@ def test_a_card_is_printed_and_written_in_every_form(trained, run):
 
 def test_a_report_has_refits_that_show_progress_and_use_the_jobs(clinic, run, monkeypatch):
     asked = []
-    for module in (comparison, stability):
+    for module in (compare, stability):
         monkeypatch.setattr(module, "Parallel", lambda n, **x: asked.append(n) or Parallel(1, **x))
     monkeypatch.setattr("steadfit.cli.study.Parallel", lambda n, **x: Parallel(1, **x))
     done = run(f"{FIT} --report r.html --repeats 1 --no-shapes --resamples 5 --jobs 3")

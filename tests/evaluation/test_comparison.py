@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from steadfit import AutoClassifier, InputError, Judgements, SteadfitWarning
 from steadfit.auto.table_model import fit_method
 from steadfit.baselines.rows import BaselineRows
-from steadfit.evaluation.comparison import compare, compare_method
+from steadfit.evaluation.compare import compare, compare_method
 from steadfit.evaluation.splits import Units, split_notes, split_rounds
 from steadfit.outcomes import OUTCOMES
 from steadfit.preparation.tasks import make_problem

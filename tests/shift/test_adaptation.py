@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from steadfit import InputError, WassersteinRegressor, adapt, load, save
+from steadfit import AutoRegressor, InputError, WassersteinRegressor, adapt, load, save
 from steadfit.shift import site_update
 from tests.auto.tables import ONE_SCORE, SHAPES, TASKS, cohort, loss, model_for, score
 from tests.model_files.test_format_1 import FOLDER
@@ -133,3 +133,25 @@ def test_the_account_prints_in_plain_words():
     account = adapt(old_model("binary"), *site(12, "binary", 1)).adaptation_
     assert str(account).startswith("Adapted to 12 rows")
     assert all(note in str(account) for note in account.notes)
+
+
+def test_a_negative_target_is_refused_for_a_count_and_lifts_a_floor():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 1))
+    counts, measured = rng.poisson(np.exp(X[:, 0] / 2)), X[:, 0] + 20 + rng.normal(size=150)
+    with pytest.raises(InputError, match="never predicts below 0"):
+        adapt(AutoRegressor().fit(X, counts), X[:60], counts[:60] - 3)
+    new = adapt(AutoRegressor().fit(X, measured), X[:60], measured[:60] - 23)
+    assert new.predict(X).mean() == pytest.approx(-3, abs=0.5)
+    assert new.adaptation_.loss_after == pytest.approx(1, abs=0.4)
+
+
+def test_a_subjects_rows_are_held_out_together():
+    rng, subjects = np.random.default_rng(0), np.repeat(np.arange(4), 8)
+    X = rng.normal(size=(132, 2))
+    y = X[:, 0] + 0.3 * rng.normal(size=132)
+    old, y = AutoRegressor().fit(X[32:], y[32:]), y[:32] + np.array([-1, -1, 1, 3])[subjects]
+    apart, whole = (adapt(old, X[:32], y, groups=each).adaptation_ for each in (None, subjects))
+    assert whole.loss_after > 1.3 * apart.loss_after
+    with pytest.raises(InputError, match="groups has one value"):
+        adapt(old, X[:32], y, groups=0 * subjects)

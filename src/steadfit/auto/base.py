@@ -256,11 +256,15 @@ class AutoModel(PreparedModel, ABC):
             if hardened
             else model.fit_target(taught, target)
         )
+        self._settle(features, data.target)
         self.hardening_ = (
             None if hardener is None else hardener.record(model, features, data.target)
         )
         self.term_spreads_, gaps = term_sizes(plan, features, data, np.atleast_2d(model.coef_))
         self.posterior_ = replace(posterior, gap_variances=gaps)
+
+    def _settle(self, features: Array, target: Target) -> None:
+        """Let the outcome learn from the final scores, if it has anything to learn."""
 
     @abstractmethod
     def _start(self, given: GivenRows, read: ReadRows) -> tuple[Any, Target]:

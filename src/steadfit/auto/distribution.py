@@ -19,7 +19,7 @@ from steadfit.core.wording import option, quoted
 from steadfit.fitted.terms import take_rows
 from steadfit.outcomes.amount import OrderedNumber
 from steadfit.outcomes.count import Count
-from steadfit.outcomes.exposure import Exposure, unnamed_exposures
+from steadfit.outcomes.exposure import Exposure
 from steadfit.outcomes.measurement import Floored, Measurement, Numeric
 
 DISTRIBUTIONS = ("auto", "normal", "ordered", "negative_binomial")
@@ -51,7 +51,7 @@ def choose_outcome(
             "the mean is proportional to that column, and effects are for one unit of it."
         ]
     outcome, notes = _without_exposure(asked, values, weights, read)
-    return outcome, notes + unnamed_exposures(values, read.typed)
+    return outcome, notes + outcome.notes_on_inputs(values, read.typed)
 
 
 def _without_exposure(

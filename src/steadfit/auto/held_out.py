@@ -113,7 +113,9 @@ class _Validation:
         # More rows can resolve a weaker signal, and a sharper one; there may be almost no noise.
         reach = max(round(np.log2(min(len(target), MOST_ROWS)) / 2), 3)
         halvings = reach + round(np.log2(self.expected))  # down to a fit that is all but null
-        spreads = self.expected * 2.0 ** np.arange(-halvings, reach + (11 if target.has_noise else 2))
+        spreads = self.expected * 2.0 ** np.arange(
+            -halvings, reach + (11 if target.has_noise else 2)
+        )
         paths = [self._losses(fold, metric, spreads) for fold in self.folds]
         by_fold, pooled, support = [], [], []
         with blas_threads_for(self.X.size):

@@ -32,8 +32,6 @@ from steadfit.outcomes.labels import (
     encode_levels,
     stated_levels,
 )
-from steadfit.outcomes.means import CurvedMean
-from steadfit.preparation.findings import Findings
 from steadfit.preparation.table import TablePreparation
 from steadfit.tables.cells import as_table
 
@@ -139,6 +137,7 @@ class AutoClassifier(_AutoClasses):
         classes, codes = encode_classes(read.labels)
         self.decision_ = check_decision(classes, self.positive, self.threshold, self.costs)
         outcome = Binary(classes) if len(classes) == 2 else Multiclass(classes)
+        self.fit_notes_ += outcome.notes_on_inputs(read.labels, read.typed)
         return WassersteinClassifier(), Target(outcome, codes, given.counts)
 
 
@@ -254,11 +253,10 @@ class AutoRegressor(RegressorMixin, AutoModel):
     def _fit(self, given: GivenRows) -> None:
         check_distribution(self.distribution, self.exposure)
         super()._fit(given)
-        if isinstance(outcome := self.outcome_, CurvedMean):
-            view, values = ModelView.of(self), np.ravel(given.y).astype(float)
-            typed = Findings(self.preparation_).read(given.X, judge_ranges=False)
-            target = Target(outcome, values, given.counts, offsets=outcome.offsets(given.X))
-            self.model_.outcome_ = outcome.settled(view.scores(typed), target)
+
+    def _settle(self, features: Array, target: Target) -> None:
+        scores = features @ self.model_.coef_ + self.model_.intercept_
+        self.model_.outcome_ = self.outcome_.settled(scores[:, None], target)
 
     def _exposure_in(self, X: Any) -> Exposure | None:
         return None if self.exposure is None else Exposure.among(X, self.exposure)

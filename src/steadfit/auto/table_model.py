@@ -57,6 +57,11 @@ def check_settings(settings: dict[str, Any], taker: str) -> None:
         raise TypeError(f"{taker}() got an unexpected keyword argument {unknown[0]!r}")
 
 
+def _is_shared(name: str) -> bool:
+    is_fitted = name.endswith("_") and not name.startswith("_")
+    return is_fitted or name.startswith(("predict_", "decision_function"))
+
+
 def _as_in_auto(name: str) -> Any:
     return available_if(lambda model: hasattr(model._auto_class, name))
 
@@ -111,10 +116,12 @@ class TableModel(BaseEstimator):
 
     def __getattr__(self, name: str) -> Any:
         """Fitted attributes, and further ways to predict, are those of `estimator_`."""
-        is_shared = name.endswith("_") or name.startswith(("predict_", "decision_function"))
-        if is_shared and not name.startswith("_") and "estimator_" in vars(self):
+        if _is_shared(name) and "estimator_" in vars(self):
             return getattr(self.estimator_, name)
         raise AttributeError(f"This TableModel has no {name!r}.")
+
+    def __dir__(self) -> list[str]:
+        return list({*object.__dir__(self), *filter(_is_shared, dir(vars(self).get("estimator_")))})
 
     def fit(
         self,

@@ -9,8 +9,6 @@ from typer import Option
 from steadfit.cli.console import collecting_warnings, progress, say, say_notes
 from steadfit.cli.flags import FileFlags, Json, ModelPath, Report, TablePath, TargetFlags, Weight
 
-_SUBJECTS = "subject_id"  # by such a name, `adapt` holds each subject's rows out together
-
 
 def adapt(
     model_path: ModelPath,
@@ -21,9 +19,6 @@ def adapt(
     ],
     truth: TargetFlags,
     weight: Weight = None,
-    trust: Annotated[
-        str | None, Option(metavar="COL", help="The target, if its far-out values are real.")
-    ] = None,
     as_json: Json = False,
     report: Report = None,
     file: FileFlags,
@@ -33,12 +28,10 @@ def adapt(
     Says what changed, and whether that helped on rows that were held out.
     """
     from steadfit.cli import inputs, outputs
-    from steadfit.core.trusted import TRUST
     from steadfit.model_files.files import save_with_schema
     from steadfit.outcomes.labels import plain_labels
     from steadfit.preparation.tasks import checked_weights, rows_with_target
     from steadfit.shift import adaptation
-    from steadfit.tables.names import find_column
 
     files = {"the old model": model_path, "the table": table}
     outputs.check_outputs({"the model": output, "the report": report}, files)
@@ -48,14 +41,12 @@ def adapt(
     frame, left_out = rows_with_target(rows.frame, *rows.targets)
     say_notes(notes := [*rows.notes, *left_out])
     y = frame[rows.targets].apply(plain_labels)[rows.target]
-    if trust is not None:
-        y.attrs[TRUST] = [find_column(trust, rows.targets, "--trust")]
+    y.attrs = frame.attrs
     X, subjects = frame.drop(columns=rows.target), inputs.subjects_in(rows)
-    if subjects is not None and _SUBJECTS not in X:
-        X[_SUBJECTS] = subjects
+    groups = None if subjects is None else subjects[frame.index]
     weights = checked_weights(rows.extra["weight"][frame.index]) if weight else None
     with progress("Adapting the model"), collecting_warnings() as warned:
-        new = adaptation.adapt(model, X, y, weights)
+        new = adaptation.adapt(model, X, y, weights, groups=groups)
     save_with_schema(new, schema, output)
     say(f"Wrote the model to {output}.")
     account, notes = new.adaptation_, [*notes, *warned]

@@ -25,7 +25,6 @@ def fit(
     With --report, it is also compared with baselines on held-out rows, and refitted on resamples.
     """
     from steadfit.cli import inputs, outputs, study
-    from steadfit.evaluation.arguments import exposure_notes
     from steadfit.model_files.files import save_with_schema
 
     study.check_flags(how)
@@ -40,7 +39,7 @@ def fit(
     training, settings, notes = inputs.training_inputs(table, problem, how, file, written)
     with study.workers(how):
         model = study.fitted(training.problem, how, **settings)
-        say_notes([*model.estimator_.notes_, *exposure_notes(training.problem)])
+        say_notes(model.estimator_.notes_)
         # Saved first, so that a fault in the longer comparison does not cost the model.
         save_with_schema(model, training.schema_for(model), output)
         say(f"Wrote the model to {output}.")

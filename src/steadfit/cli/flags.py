@@ -60,6 +60,9 @@ class TargetFlags:
         str | None,
         Option(metavar="COL[=VALUE]", help="Whether it ended in the event, as in status=dead."),
     ] = None
+    trust: Annotated[
+        list[str] | None, Option(metavar="COL", help="The target, if its far-out values are real.")
+    ] = None
 
 
 @dataclass(frozen=True)

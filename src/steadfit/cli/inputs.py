@@ -15,6 +15,7 @@ from steadfit.cli.judgement_files import read_judgements
 from steadfit.cli.outputs import check_outputs
 from steadfit.core.checks import check_choice
 from steadfit.core.errors import InputError
+from steadfit.core.trusted import TRUST
 from steadfit.core.wording import listed
 from steadfit.fitted.view import ModelView
 from steadfit.model_files.files import load_with_schema
@@ -26,7 +27,7 @@ from steadfit.preparation.table import TablePreparation
 from steadfit.preparation.tasks import Problem
 from steadfit.preparation.training_file import Roles, TrainingFile, read_training
 from steadfit.tables.columns import Kind
-from steadfit.tables.names import find_columns, find_input
+from steadfit.tables.names import find_column, find_columns, find_input
 from steadfit.tables.options import ReadOptions
 from steadfit.tables.schema import NewRows, Schema, read_new_rows
 from steadfit.tables.words import Spellings
@@ -105,6 +106,7 @@ def labelled_table(
         endings = rows.frame[rows.targets[1]]
         rows.frame[rows.targets[1]], notes = in_words(endings, values)
         rows.notes.extend(notes)
+    rows.frame.attrs[TRUST] = [find_column(x, rows.targets, "--trust") for x in flags.trust or ()]
     return rows
 
 

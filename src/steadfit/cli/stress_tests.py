@@ -41,7 +41,7 @@ class StressTest:
         frame, y, notes = rows.frame, None, list[str]()
         if frame[rows.targets].notna().to_numpy().any():
             frame, notes = rows_with_target(frame, *rows.targets)
-            y = frame[rows.target]
+            ModelView.of(self._model).refuse_wild(y := frame[rows.target])
         X = model_inputs(self._model, frame, self._schema)
         labels = dict(zip(self._schema.kinds, X.columns, strict=True))
         given = {labels[name]: text for name, text in (self._changes or self._tolerances).items()}

@@ -15,7 +15,8 @@ from steadfit.cli.flags import MethodFlags
 from steadfit.core.checks import check_choice, check_integer
 from steadfit.core.errors import InputError
 from steadfit.core.wording import counted
-from steadfit.evaluation.comparison import Comparison, compare_method
+from steadfit.evaluation.compare import compare_method
+from steadfit.evaluation.comparison import Comparison
 from steadfit.evaluation.stability import Stability, refits
 from steadfit.preparation.tasks import Problem
 

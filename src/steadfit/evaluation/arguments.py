@@ -13,7 +13,6 @@ from steadfit.core.checks import as_input_error
 from steadfit.core.errors import InputError
 from steadfit.core.trusted import TRUST, trusted_names
 from steadfit.outcomes import OUTCOMES
-from steadfit.outcomes.exposure import unnamed_exposures
 from steadfit.outcomes.follow_up import time_and_event
 from steadfit.preparation.tasks import Problem, checked_groups, checked_weights, make_problem
 from steadfit.tables.names import require_column
@@ -77,14 +76,6 @@ def are_names(given: Any) -> bool:
 def _n_columns(y: Any) -> int:
     has_fields = getattr(getattr(y, "dtype", None), "names", None)
     return 2 if has_fields or are_names(y) or getattr(y, "shape", ())[1:] == (2,) else 1
-
-
-def exposure_notes(problem: Problem) -> list[str]:
-    """Claims that are all 0 or 1 pass for two classes, whose model looks for no exposure."""
-    if problem.task != "binary" or set(problem.target) != {0, 1}:
-        return []
-    inputs = {str(name): cells.to_numpy() for name, cells in problem.features.items()}
-    return unnamed_exposures(problem.target.to_numpy(float), inputs)
 
 
 def training_problem(

@@ -8,6 +8,7 @@ import pandas as pd
 
 from steadfit.core.arrays import Array
 from steadfit.core.errors import InputError
+from steadfit.core.trusted import TRUST, trusted_names
 from steadfit.core.wording import counted
 from steadfit.evaluation import arguments
 from steadfit.evaluation.splits import Units
@@ -37,6 +38,9 @@ def labelled_rows(
         grouping = checked_groups(arguments.column(frame, groups, "groups")[rows])
     cuts = arguments.columns(frame, by, "by")
     posed = view.kind.as_trained(target.loc[rows], view.model, view.settings.get("levels"))
+    if getattr(y, "name", None) not in trusted_names(y):
+        posed.target.attrs[TRUST] = [*trusted_names(X), *trusted_names(y)]
+        view.refuse_wild(posed.target)
     named = [given for given in (y, groups, weights) if arguments.is_name(given)]
     named += list(y) if view.kind.n_columns > 1 and arguments.are_names(y) else []
     features = _inputs(view, frame, named, [each.name for each in cuts]).loc[rows]

@@ -34,7 +34,6 @@ from steadfit.fitted.terms import PairTerm, Term, Typed
 from steadfit.fitted.values import for_json
 from steadfit.fitted.view import ModelView
 from steadfit.outcomes.assessment import Assessment
-from steadfit.outcomes.classes import Classes
 
 _TOLERANCE = 0.025  # of the predictions' span, so never more than this of a probability
 _SPAN = 1.3  # standard deviations, on each side, of the score with its noise
@@ -133,14 +132,7 @@ class Card:
 
     def assess(self, X: Any, own: Assessment) -> Assessment:
         """The model's `own` assessment of these rows, with the card's predictions in its place."""
-        outcome = self.view.outcome
-        if getattr(own, "horizon", None) != getattr(outcome, "horizon", None):
-            raise InputError("A card gives the risk by the model's own horizon only.")
-        if not isinstance(outcome, Classes):
-            return replace(own, predicted=self.predict(X))
-        if not outcome.has_chances:
-            raise InputError("A card is scored by its probabilities, and this model gives none.")
-        return own.forecast(outcome.probabilities(self.scores(X)[:, None]), outcome.classes)
+        return self.view.outcome.reassessed(own, self.scores(X)[:, None], self.predict(X))
 
     def distance(self, X: Any) -> Array:
         """For each row, from the model. It is in mean levels, or for one unit of an exposure."""

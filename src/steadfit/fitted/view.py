@@ -153,10 +153,17 @@ class ModelView:
     def had_weights(self) -> bool:
         return self.profile is not None and bool(self.profile.had_weights)
 
+    def refuse_wild(self, y: Any) -> None:
+        """A code among new rows' answers would decide every figure. A bare estimator takes any."""
+        if y is not None and self.training is not None:
+            self.outcome.refuse_wild(y)
+
     def part(self, attribute: str, meaning: str) -> Any:
         """An attribute of `final` that only some models have."""
         if (value := getattr(self.final, attribute, None)) is None:
-            raise InputError(f"This {type(self.final).__name__} has no {meaning} to show.")
+            raise InputError(
+                f"This {type(self.prepared or self.final).__name__} has no {meaning} to show."
+            )
         return value
 
     def with_posterior(self, purpose: str) -> tuple[PreparedModel, Posterior]:

@@ -15,7 +15,7 @@ from steadfit.models.linear import WassersteinModel
 from steadfit.models.training import LinearFit
 from steadfit.outcomes import Target
 from steadfit.outcomes.base import check_loss
-from steadfit.outcomes.measurement import LOSSES, Floored
+from steadfit.outcomes.measurement import LOSSES
 from steadfit.robust.losses.base import RowLoss
 from steadfit.robust.losses.convex import ConvexLoss
 from steadfit.robust.losses.residual import HUBER_THRESHOLD, QUANTILE, residual_loss
@@ -57,7 +57,7 @@ class WassersteinRegressor(RegressorMixin, WassersteinModel):
     4
     """
 
-    _fields = Fields(sometimes="outcome_")  # that of an Auto model, if it floors the prediction
+    _fields = Fields(sometimes="outcome_")  # that of an Auto model
 
     loss: str | ConvexLoss = field(default="squared", kw_only=False)
     quantile: float = QUANTILE
@@ -65,8 +65,7 @@ class WassersteinRegressor(RegressorMixin, WassersteinModel):
 
     def fit_target(self, X: ArrayLike, target: Target) -> Self:
         super().fit_target(X, target)
-        if isinstance(target.outcome, Floored):
-            self.outcome_ = target.outcome
+        self.outcome_ = target.outcome
         return self
 
     def predict(self, X: ArrayLike) -> Array:

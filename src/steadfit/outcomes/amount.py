@@ -20,6 +20,7 @@ from scipy.special import expit, logit
 
 from steadfit.core.arrays import Array, row_blocks
 from steadfit.core.errors import InputError
+from steadfit.core.wording import counted
 from steadfit.outcomes.algebra import Algebra
 from steadfit.outcomes.base import Target
 from steadfit.outcomes.binned import Binned, round_edges
@@ -91,6 +92,11 @@ class OrderedNumber(Binned, CurvedMean):
         return replace(self, shift=brentq(excess, -_FLAT_BEYOND, _FLAT_BEYOND))
 
     def adapted(self, before: Array, after: Array, target: Target) -> Self:
+        if self.is_never_negative and (count := int(np.sum(target.values < 0))):
+            raise InputError(
+                f"The target is negative in {counted(count, 'row')}, and this model never predicts "
+                "below 0. Correct those rows or leave them out; if they are real, fit a new model."
+            )
         sizes, own = (np.abs(each[each != 0]) for each in (target.values, self.means))
         middle = float(np.median(sizes)) if len(sizes) else own.min()
         if middle > _OUT_OF_REACH * own.max() or middle < own.min() / _OUT_OF_REACH**3:

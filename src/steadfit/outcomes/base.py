@@ -1,7 +1,7 @@
 """What every kind of outcome must say of itself, so that no other code asks which kind it has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -238,6 +238,10 @@ class Outcome(ABC):
         """With what a fit found for its loss's extra variables; and the intercept that is left."""
         return self, intercept
 
+    def settled(self, scores: Array, target: Target) -> Self:
+        """With what the final scores of its training rows show."""
+        return self
+
     def adapted(self, before: Array, after: Array, target: Target) -> "Outcome":
         """For a new site, whose rows' scores have so moved. It may refuse a target out of reach."""
         return self
@@ -276,6 +280,11 @@ class Outcome(ABC):
         """What a fit to this target should tell its user."""
         return []
 
+    @classmethod
+    def notes_on_inputs(cls, y: Array, columns: Mapping[str, Array]) -> list[str]:
+        """On any column that may have been meant for another role."""
+        return []
+
     # Predicting, and judging a prediction
 
     @abstractmethod
@@ -296,6 +305,15 @@ class Outcome(ABC):
     def readings(self, scores: Array) -> dict[str, Array]:
         """What a card gives for each score, by name. The first is its prediction."""
         return {self.expected_name: self.expected(scores)}
+
+    def reassessed(self, own: Assessment, scores: Array, predicted: Array) -> Assessment:
+        """A model's `own` assessment, with a card's scores and predictions in place of its own."""
+        return replace(own, predicted=predicted)
+
+    @property
+    def scope(self) -> str:
+        """A sentence on what is predicted, if the target's name does not say it."""
+        return ""
 
     def reading_texts(self, name: str, values: Array) -> list[str]:
         if self.phrases.in_shares:

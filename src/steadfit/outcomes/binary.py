@@ -1,6 +1,6 @@
 """Two classes. The score is the log-odds of the second."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
@@ -17,6 +17,7 @@ from steadfit.outcomes.base import Posed, Target, check_loss
 from steadfit.outcomes.binary_assessment import RARE, BinaryAssessment
 from steadfit.outcomes.classes import Classes
 from steadfit.outcomes.decisions import Decision
+from steadfit.outcomes.exposure import unnamed_exposures
 from steadfit.outcomes.phrases import Directions, ScoreWords
 from steadfit.priors.posterior import Doubt
 from steadfit.robust.losses.base import RowLoss
@@ -48,6 +49,11 @@ class Binary(Classes):
                 f"{listed(sorted(set(labels.tolist())))}."
             )
         return super()._posed(labels, levels)
+
+    @classmethod
+    def notes_on_inputs(cls, y: Array, columns: Mapping[str, Array]) -> list[str]:
+        """Claims that are all 0 or 1 pass for two classes."""
+        return unnamed_exposures(y.astype(float), columns) if set(y.tolist()) == {0, 1} else []
 
     def notes(self, labels: Array, weights: Array | None) -> list[str]:
         """What the threshold does; or, if it is one half, a warning of a class too rare for it."""

@@ -16,6 +16,7 @@ from steadfit.core.likeness import Likeness
 from steadfit.core.transport import GroundCost
 from steadfit.core.wording import class_name, counted, joined, listed, number_text, option
 from steadfit.outcomes.algebra import Algebra
+from steadfit.outcomes.assessment import Assessment
 from steadfit.outcomes.base import Adversary, Gains, Outcome, Posed, Target
 from steadfit.outcomes.labels import plain_labels, positions, positions_in, respelled
 from steadfit.outcomes.phrases import CLASSES, Directions
@@ -171,6 +172,11 @@ class Classes(Outcome):
 
     def predicted(self, scores: Array, offsets: Array | None = None) -> Target:
         return Target(self, self.chosen(scores))
+
+    def reassessed(self, own: Assessment, scores: Array, predicted: Array) -> Assessment:
+        if not self.has_chances:
+            raise InputError("A card is scored by its probabilities, and this model gives none.")
+        return own.forecast(self.probabilities(scores), self.classes)
 
     @property
     def has_chances(self) -> bool:

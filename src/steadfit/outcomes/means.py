@@ -75,10 +75,6 @@ class CountAssessment(AmountAssessment):
 @dataclass(frozen=True, eq=False)
 class CurvedMean(Numeric):
     @abstractmethod
-    def settled(self, scores: Array, target: Target) -> Self:
-        """With what the final scores of its training rows show."""
-
-    @abstractmethod
     def _offers(self, scores: Array, offsets: Array | None) -> Offers: ...
 
     @staticmethod

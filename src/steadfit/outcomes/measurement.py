@@ -1,6 +1,6 @@
 """Numeric outcomes; and the measurement with noise of one size, whose score is its mean."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -27,6 +27,7 @@ from steadfit.figures.sample_size import SampleSize, rows_for_measurements
 from steadfit.outcomes.algebra import Algebra
 from steadfit.outcomes.assessment import Assessment, Constant, Guess
 from steadfit.outcomes.base import Adversary, Gains, Outcome, Posed, Target, check_loss
+from steadfit.outcomes.exposure import unnamed_exposures
 from steadfit.outcomes.labels import checked_measurements, numeric_target
 from steadfit.priors.posterior import Doubt
 from steadfit.priors.sites import HeavyTailedSites, Sites
@@ -155,6 +156,10 @@ class Numeric(Outcome):
     def refuse_wild(self, y: Any) -> None:
         if len(set(np.ravel(y))) > 1:  # a few rows may agree
             checked_measurements(y, getattr(y, "name", None))
+
+    @classmethod
+    def notes_on_inputs(cls, y: Array, columns: Mapping[str, Array]) -> list[str]:
+        return unnamed_exposures(y.astype(float), columns)
 
     def errors(self, scores: Array, target: Target) -> Array:
         return np.asarray(np.abs(self.predict(scores, target.offsets) - target.values))

@@ -28,6 +28,7 @@ from steadfit.core.trusted import how_to_trust, trusted_names
 from steadfit.core.wording import chance_text, number_text, option
 from steadfit.figures.censored import FollowUp
 from steadfit.outcomes.algebra import Algebra
+from steadfit.outcomes.assessment import Assessment
 from steadfit.outcomes.base import Posed, Target
 from steadfit.outcomes.binned import Binned
 from steadfit.outcomes.follow_up import (
@@ -241,6 +242,18 @@ class Survival(Binned):
     def stated(self, model: Any, X: Any, predicted: Array) -> Array:
         """Left to itself, a fit to other rows might choose another horizon."""
         return np.asarray(model.predict_risk(X, [self.horizon])[:, 0])
+
+    def reassessed(self, own: Assessment, scores: Array, predicted: Array) -> Assessment:
+        assert isinstance(own, SurvivalAssessment)
+        if own.horizon != self.horizon:
+            raise InputError("A card gives the risk by the model's own horizon only.")
+        return super().reassessed(own, scores, predicted)
+
+    @property
+    def scope(self) -> str:
+        return (
+            f"It gives the risk of the event by time {self.horizon:g}, unless another is asked for."
+        )
 
     def reading_texts(self, name: str, values: Array) -> list[str]:
         return [*map(chance_text, values)]

@@ -14,7 +14,7 @@ from steadfit.report.blocks import Block, Chart, Section, Table, chart
 from steadfit.report.drawing import BLUE, GREY, ORANGE
 from steadfit.report.page import Page, Tile
 from steadfit.report.stress_charts import paired_shares
-from steadfit.shift.check import BatchCheck
+from steadfit.shift.batch_check import BatchCheck
 from steadfit.shift.check_tally import CategoryTally, ColumnTally, NumberTally
 
 _MOST_CHARTS, _MOST_BARS, _MOST_LISTED, _FEW_VALUES = 6, 15, 200, 8

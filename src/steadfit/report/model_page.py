@@ -138,8 +138,7 @@ def _lede(model: Any, view: ModelView) -> str:
     lede += f", and a term for {'each of ' * (len(pairs) > 1)}{listed(pairs)}." if pairs else "."
     if not hasattr(model, "preparation_"):
         return lede
-    if (horizon := getattr(model, "horizon_", None)) is not None:
-        lede += f" It gives the risk of the event by time {horizon:g}, unless another is asked for."
+    lede = f"{lede} {view.outcome.scope}".rstrip()
     trained = f"was trained on {counted(view.training.n_rows, 'row')} and " if view.training else ""
     if (adaptation := getattr(model, "adaptation_", None)) is not None:
         trained = f"was adapted to a new site with {counted(adaptation.n_rows, 'row')} and "

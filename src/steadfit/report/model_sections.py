@@ -29,7 +29,7 @@ from steadfit.report.effect_sections import effect_sections
 from steadfit.report.formula_section import formula_section
 from steadfit.report.result_sections import Results
 from steadfit.report.stress_pages import stress_section
-from steadfit.shift.certify import certify
+from steadfit.shift.radius import Certificate, certify_radius
 
 _MOST_BARS, _MOST_CARD_ROWS = 15, 5_000
 _FLAT = 0.05  # lengths this close to 1 are no stress worth a chart
@@ -178,9 +178,12 @@ def _radius(model: Any) -> Section | LeftOut:
 
 
 def _certificate(model: Any, X: Any, y: Array, weights: Any, *, trained_on: bool) -> Section:
-    unshifted = certify(model, X, y, 0.0, sample_weight=weights)
+    def certified(radius: Any) -> Certificate:
+        return certify_radius(model, X, y, {"radius": radius}, None, weights)
+
+    unshifted = certified(0.0)
     phrases, radii = unshifted.outcome.phrases, telling_radii(unshifted)
-    errors = np.asarray(certify(model, X, y, radii, sample_weight=weights).error)
+    errors = np.asarray(certified(radii).error)
     error = float(unshifted.error)
     number = FIGURES[phrases.figure].format
     rows = counted(len(y), "training row" if trained_on else "row")

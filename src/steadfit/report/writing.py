@@ -18,7 +18,7 @@ from steadfit.report.notes import shareable
 from steadfit.report.page import Page
 from steadfit.report.stress_pages import stress_page
 from steadfit.shift.adaptation import Adaptation
-from steadfit.shift.check import BatchCheck
+from steadfit.shift.batch_check import BatchCheck
 from steadfit.shift.column_harms import ColumnHarms
 from steadfit.shift.scenario import Scenario
 from steadfit.shift.tolerance_certificate import ToleranceCertificate

@@ -27,7 +27,7 @@ from steadfit.auto.fit_data import GivenRows
 from steadfit.auto.hardening import Hardener
 from steadfit.auto.table_model import TableModel
 from steadfit.core.arrays import Array
-from steadfit.core.checks import warn_of_unaligned
+from steadfit.core.checks import check_groups, warn_of_unaligned
 from steadfit.core.errors import InputError, warn
 from steadfit.core.threads import blas_threads_for
 from steadfit.core.wording import counted, listed
@@ -78,7 +78,14 @@ class Adaptation:
         return " ".join(self.notes)
 
 
-def adapt(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Any:
+def adapt(
+    model: Any,
+    X: Any,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    *,
+    groups: ArrayLike | None = None,
+) -> Any:
     """A new model for a new site, from a few labelled rows and without the old ones.
 
     The coefficients may shift, stretch and change a little in each column, as far as the rows
@@ -93,6 +100,9 @@ def adapt(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = No
         From 2 to 20,000 rows of the new site. They need not hold every class.
     sample_weight : array, optional
         As in `fit`.
+    groups : array, optional
+        Each row's subject, whose rows are then held out together. By default, a subject or id
+        column of X that repeats.
 
     Returns
     -------
@@ -123,8 +133,8 @@ def adapt(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = No
             "The training rows had weights, and these rows count alike. Any difference that the "
             "weights made is taken for one between the sites; give these rows weights too."
         )
-    warn_of_unaligned(X, y=y, sample_weight=sample_weight)
-    given = GivenRows(X, target_in(X, y), None, None, None).weighted(sample_weight)
+    warn_of_unaligned(X, y=y, sample_weight=sample_weight, groups=groups)
+    given = GivenRows(X, target_in(X, y), None, groups, None).weighted(sample_weight)
     typed, is_weighted = view.read(given.X), given.counts is not None
     target = _checked_target(view.outcome, given.y, count_rows(typed))
     target = replace(target, offsets=view.outcome.offsets(given.X))
@@ -145,11 +155,11 @@ def adapt(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = No
         hardener = Hardener.of(hardening, hardening.share, view.terms, typed, seen)
 
     everyone, held_out = np.arange(len(scores)), np.empty(scores.shape)
+    units = _units(given, len(scores))
     with blas_threads_for(features.size):
         update = update_site(old, features, scores, target, None, hardener)
         _refuse_far_move(target.outcome, float(_moves(update, features).mean()))
         near = update if len(scores) > _MANY_ROWS else None
-        units = everyone if (subjects := find_subjects(given.X)) is None else subjects.codes
         shuffled = np.random.default_rng(0).permutation(units.max() + 1)
         for some in np.array_split(shuffled, min(len(shuffled), 3 if near else 10)):
             test = np.flatnonzero(np.isin(units, some))
@@ -157,14 +167,14 @@ def adapt(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = No
             part = None if hardener is None else hardener.take(rest)
             own = update_site(old, features[rest], scores[rest], target.take(rest), near, part)
             held_out[test] = _moves(own, features[test])
-    before, after = (target.outcome.losses(scores + moves, target) for moves in (0, held_out))
+    outcome = target.outcome.adapted(scores, scores + _moves(update, features), target)
+    before, after = target.outcome.losses(scores, target), outcome.losses(scores + held_out, target)
     if (noise := update.posterior.noise) is not None:
         misses = np.sqrt(after / (noise + update.posterior.score_variances(features)[:, 0]))
         update = replace(update, posterior=replace(update.posterior, misses=_calibrated(misses)))
     account = _account(view, features, update, before, after, scores, unit, target)
     new = _adapted(model, update, account, target)
     prepared: Any = ModelView.of(new).prepared
-    outcome = target.outcome.adapted(scores, scores + _moves(update, features), target)
     if outcome is not target.outcome:
         prepared.model_.outcome_ = outcome
     if hardening is not None:
@@ -173,6 +183,16 @@ def adapt(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = No
     if not is_weighted:
         prepared.profile_ = replace(profile, n_rows=int(profile.effective_rows))
     return new
+
+
+def _units(given: GivenRows, n_rows: int) -> Array:
+    """A code for the rows that are held out together."""
+    if (groups := check_groups(given.groups, n_rows)) is not None:
+        if not groups.any():
+            raise InputError("groups has one value, so no subject can be held out.")
+        return groups
+    subjects = find_subjects(given.X)
+    return np.arange(n_rows) if subjects is None else subjects.codes
 
 
 def _calibrated(misses: Array) -> Array:

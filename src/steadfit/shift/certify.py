@@ -9,10 +9,9 @@ from steadfit.core.errors import InputError
 from steadfit.core.wording import joined
 from steadfit.fitted.tolerances import hardening_of
 from steadfit.fitted.view import ModelView
-from steadfit.shift.radius import Certificate, certify_radius
+from steadfit.shift.radius import TOL, Certificate, certify_radius
 from steadfit.shift.tolerance_certificate import ToleranceCertificate, certify_tolerances
-
-_TOL = 1e-6
+from steadfit.tables.cells import target_in
 
 
 class _Unstated(float):
@@ -40,7 +39,7 @@ def certify(  # type: ignore[misc]
     label_cost: float | None = None,
     loss: Any = None,
     sample_weight: ArrayLike | None = None,
-    tol: float = _TOL,
+    tol: float = TOL,
     tolerances: dict[Any, Any] | None = None,
     share: float = _ALL,
 ) -> Certificate | ToleranceCertificate:
@@ -93,13 +92,14 @@ def certify(  # type: ignore[misc]
     array([0.03, 0.15, 0.37])
     """
     warn_of_unaligned(X, y=y, sample_weight=sample_weight)
+    (view := ModelView.of(model)).refuse_wild(target_in(X, y))
     given = {"radius": radius, "order": order, "norm": norm, "label_cost": label_cost}
     ball: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if not isinstance(metric, str) or metric != "model":
         ball["metric"] = metric
-    has_own = not ball and tol == _TOL and hardening_of(ModelView.of(model)) is not None
+    has_own = not ball and tol == TOL and hardening_of(view) is not None
     if tolerances is not None or has_own:
-        if mixed := [*ball] + ["tol"] * (tol != _TOL):
+        if mixed := [*ball] + ["tol"] * (tol != TOL):
             raise InputError(
                 f"tolerances cannot be combined with {joined(mixed)}, which only a Wasserstein "
                 "ball has. Ask for each certificate in a call of its own."

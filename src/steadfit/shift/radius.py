@@ -29,6 +29,8 @@ from steadfit.outcomes.base import Adversary
 from steadfit.robust.adversary import LossAdversary
 from steadfit.robust.bounds import lengths
 
+TOL = 1e-6
+
 
 @dataclass(frozen=True, eq=False)
 class ShiftedSample:
@@ -186,7 +188,13 @@ class Certificate:
 
 
 def certify_radius(
-    model: Any, X: Any, y: Any, ball: dict[str, Any], loss: Any, sample_weight: Any, tol: float
+    model: Any,
+    X: Any,
+    y: Any,
+    ball: dict[str, Any],
+    loss: Any,
+    sample_weight: Any,
+    tol: float = TOL,
 ) -> Certificate:
     """`ball` holds those of radius, metric, order, norm and label_cost that the user gave."""
     view, features = _linear_features(model, X)

@@ -167,6 +167,7 @@ def scenario(
         frame[label], words[rows.name(label)] = _changed_column(rows, label, change)
     view, outcome = rows.view, rows.view.outcome
     truth = np.empty(0) if y is None else outcome.checked_labels(y, len(frame))
+    view.refuse_wild(y)
     masses = check_sample_weight(sample_weight, len(frame))
     tables = [rows.as_given(each) for each in (rows.frame, frame)]
     made = [view.assess(each, truth, weights=masses / masses.max()) for each in tables]

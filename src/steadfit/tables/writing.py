@@ -40,7 +40,9 @@ _HEADERS = {
     "predictions": (
         r"(.*\n)?prediction\n((probability_.*|expected_level|(low|high)(_.*)?|reason_\d+|filled_in)\n)*"
     ),
-    "the effects": r"column\nfrom\nto\neffect\nlow\nhigh\n((odds_ratio.*|class|against)\n)*",
+    "the effects": (
+        r"column\nfrom\nto\neffect\nlow\nhigh\n(((\w+_)?ratio(_low|_high)?|class|against)\n)*"
+    ),
     "the card": r"column\nband\npoints\n((prediction|level|(chance of|risk by|mean) .*)\n)+",
     "the worst rows": r"(.*\n)+prediction_before_*\nprediction_*\n(stable_*\n)?",
 }
