@@ -78,9 +78,11 @@ class RidgePath:
         """What the marginal likelihood speaks for, if the metric is `ridge_metric(prior)`."""
         if groups is None:
             return self.mode_spread * self._sharpening(prior)
-        # The fit has no intercepts for the groups: they join its noise, and their rows say less.
+        # The fit has no intercepts for the groups. They join its noise, and they no longer help
+        # to settle the outcome; and a group's rows say less than as many independent ones.
         noise = LOGISTIC_VARIANCE if prior.noise is None else prior.noise
-        spread = self.mode_spread / np.sqrt(1 + prior.group_variance / noise)
+        blur = np.sqrt(1 + prior.group_variance / noise)
+        spread = self.mode_spread / blur * max(self._sharpening(prior) / blur, 1.0)
         fit = self.fit(spread)
         rows = self.loss.expand(fit.scores(self.features), fit.extra, 0.0)
         return float(spread / np.sqrt(self._design_effect(rows, groups)))
