@@ -24,7 +24,7 @@ def sample(n_classes, n_rows=120, n_columns=5, seed=0):
 def test_ridge_reaches_scikit_learns_optimum(family, n_classes):
     X, y = sample(n_classes)
     weights = np.random.default_rng(0).uniform(0.2, 3, len(y))
-    model = PenalisedLikelihood(family(n_classes), "ridge", X, y, weights)
+    model = PenalisedLikelihood(family(n_classes), "ridge", X, y, weights[None])
     model.solve(0.02)
     oracle = LogisticRegression(C=1 / (0.02 * weights.sum()), tol=1e-10).fit(X, y, weights)
     np.testing.assert_allclose(model.probabilities(X), oracle.predict_proba(X), atol=3e-4)
@@ -32,13 +32,13 @@ def test_ridge_reaches_scikit_learns_optimum(family, n_classes):
 
 def test_l1_reaches_the_conic_optimum_with_exact_zeros():
     X, y = sample(2)
-    model = PenalisedLikelihood(CumulativeLogit(2), "l1", X, y, np.ones(len(y)))
+    model = PenalisedLikelihood(CumulativeLogit(2), "l1", X, y, np.ones((1, len(y))))
     model.solve(0.05)
     beta, intercept = cp.Variable(5), cp.Variable()
     loss = cp.mean(cp.logistic(cp.multiply(1 - 2 * y, X @ beta + intercept)))
     cp.Problem(cp.Minimize(loss + 0.05 * cp.norm1(beta))).solve(solver=cp.CLARABEL)
-    np.testing.assert_allclose(model.coefficients[:, 0], beta.value, atol=1e-3)
-    assert (model.coefficients[:, 0] == 0).tolist() == (np.abs(beta.value) < 1e-6).tolist()
+    np.testing.assert_allclose(model.coefficients[0], beta.value, atol=1e-3)
+    assert (model.coefficients[0] == 0).tolist() == (np.abs(beta.value) < 1e-6).tolist()
     assert 0 in model.coefficients
 
 
@@ -46,12 +46,27 @@ def test_the_ordinal_loss_and_its_gradients():
     X, y = sample(4, n_rows=30)
     family, point = CumulativeLogit(4), np.concatenate([X[:, 0], [-1.0, 0.7, 1.2]])
     shares = np.random.default_rng(0).dirichlet(np.ones(30))
-    loss, by_score, by_offset = family.loss(point[:30, None], point[30:], y, shares)
+
+    def at(point):
+        return family.loss(point[None, None, :30], point[None, 30:], y, shares[None])
+
+    loss, by_score, by_offset = at(point)
     edges = np.array([-np.inf, -1.0, -0.3, 0.9, np.inf])
     chances = expit(edges[y + 1] - X[:, 0]) - expit(edges[y] - X[:, 0])
     assert loss == pytest.approx(-shares @ np.log(chances))
-    numeric = approx_fprime(point, lambda p: family.loss(p[:30, None], p[30:], y, shares)[0])
-    np.testing.assert_allclose(np.concatenate([by_score[:, 0], by_offset]), numeric, atol=1e-6)
+    numeric = approx_fprime(point, lambda each: at(each)[0])
+    np.testing.assert_allclose(np.append(by_score, by_offset), numeric, atol=1e-6)
+
+
+@pytest.mark.parametrize("family", [CumulativeLogit(3), Softmax(3)])
+def test_folds_that_are_solved_together_get_their_own_fits(family):
+    X, y = sample(3)
+    weights = 1.0 * (np.arange(len(y)) % 3 != np.arange(3)[:, None])
+    (together := PenalisedLikelihood(family, "l1", X, y, weights)).solve(0.02)
+    for own, found in zip(weights > 0, np.split(together.coefficients, 3), strict=True):
+        alone = PenalisedLikelihood(family, "l1", X[own], y[own], np.ones((1, own.sum())))
+        alone.solve(0.02)
+        np.testing.assert_allclose(found, alone.coefficients, atol=2e-3)
 
 
 def predictions(penalty, X, y, task, levels=None, weights=None):
@@ -76,12 +91,12 @@ def fields(task, y, levels):
 def test_tuning_comes_close_to_the_best_strength_in_hindsight(penalty):
     X, y = sample(2, n_rows=2100, n_columns=30)
     model, losses = (
-        PenalisedLikelihood(CumulativeLogit(2), penalty, X[:100], y[:100], np.ones(100)),
+        PenalisedLikelihood(CumulativeLogit(2), penalty, X[:100], y[:100], np.ones((1, 100))),
         [],
     )
     for strength in np.logspace(1, -4, 20):
         model.solve(strength)
-        losses.append(model.total_loss(X[100:], y[100:], np.ones(2000)) / 2000)
+        losses.append(log_loss(y[100:], model.probabilities(X[100:])))
     assert predictions(penalty, X, y, "binary").figures["log_loss"] < 1.07 * min(losses)
 
 

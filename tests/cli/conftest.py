@@ -1,3 +1,4 @@
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -5,6 +6,7 @@ import pandas as pd
 import pytest
 
 from steadfit.cli import main
+from steadfit.robust import radius
 
 
 @pytest.fixture
@@ -41,8 +43,18 @@ def run(capsys):
     return run
 
 
+@pytest.fixture(scope="session")
+def saved_models():
+    return {}
+
+
 @pytest.fixture
-def trained(clinic, run):
+def trained(clinic, run, saved_models):
     """The working folder also holds m, a quick model of clinic.csv."""
-    run("fit clinic.csv --target outcome --id patient --ignore biopsy --method wasserstein -o m")
+    line = "fit clinic.csv --target outcome --id patient --ignore biopsy --method wasserstein -o m"
+    key = line, radius.N_RADII  # which `coarse_path` changes
+    if key not in saved_models:
+        run(line)
+        saved_models[key] = Path("m").read_bytes()
+    Path("m").write_bytes(saved_models[key])
     return clinic

@@ -152,6 +152,6 @@ def test_small_numbers_that_add_up_by_chance_are_data(read):
 
 def test_marks_are_not_expanded_as_paths_on_windows(monkeypatch):
     settings = {}
-    monkeypatch.setattr("steadfit.cli.app.app", lambda _, **given: settings.update(given))
+    monkeypatch.setattr("steadfit.cli.app.program", lambda _, **given: settings.update(given))
     main([])
     assert settings["windows_expand_args"] is False

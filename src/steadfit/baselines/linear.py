@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
-from scipy.special import expit, log_softmax, logit
+from scipy.special import expit, log_softmax, logit, softmax
 
 from steadfit.baselines.rows import Baseline, BaselineRows
 from steadfit.core.arrays import Array
@@ -24,6 +24,7 @@ _HOPELESS = 1.2  # times the best held-out loss
 _PATIENCE = 5  # steps without a gain
 _TUNING_TOL = 1e-7  # ample for ranking strengths; the final fit is tighter
 _SMALLEST_STEP = 1e-6
+_FEW_CELLS = 5_000
 
 
 class Softmax:
@@ -37,16 +38,17 @@ class Softmax:
         return np.asarray(np.log(shares))
 
     def probabilities(self, scores: Array, offsets: Array) -> Array:
-        return np.asarray(np.exp(log_softmax(scores + offsets, axis=1)))
+        return np.asarray(softmax(scores + offsets[:, None], axis=0).T)
 
     def loss(
         self, scores: Array, offsets: Array, codes: Array, weights: Array
     ) -> tuple[float, Array, Array]:
         """The weighted sum of the losses, and its gradients in the scores and in the offsets."""
-        logs, rows = log_softmax(scores + offsets, axis=1), np.arange(len(codes))
+        logs, rows = log_softmax(scores + offsets[..., None], axis=1), np.arange(len(codes))
         slopes = np.exp(logs)
-        slopes[rows, codes] -= 1
-        return -float(weights @ logs[rows, codes]), slopes * weights[:, None], weights @ slopes
+        slopes[:, codes, rows] -= 1
+        slopes *= weights[:, None]
+        return -float(np.vdot(weights, logs[:, codes, rows])), slopes, slopes.sum(axis=2)
 
 
 class CumulativeLogit:
@@ -65,39 +67,49 @@ class CumulativeLogit:
         return np.asarray(np.diff(logit(np.cumsum(shares)[:-1]), prepend=0.0))
 
     def probabilities(self, scores: Array, offsets: Array) -> Array:
-        at_most: Array = expit(np.cumsum(offsets) - scores)
+        at_most: Array = expit(np.cumsum(offsets) - scores.T)
         return np.diff(at_most, axis=1, prepend=0.0, append=1.0)
 
     def loss(
         self, scores: Array, offsets: Array, codes: Array, weights: Array
     ) -> tuple[float, Array, Array]:
-        edges = np.concatenate([[-np.inf], np.cumsum(offsets), [np.inf]])
-        lower, upper = edges[codes] - scores[:, 0], edges[codes + 1] - scores[:, 0]
+        edges = np.full((len(offsets), self.n_classes + 1), np.inf)
+        edges[:, 0], edges[:, 1:-1] = -np.inf, offsets.cumsum(axis=1)
         # σ(u) − σ(l) = σ(u)·σ(−l)·(1 − exp(l − u)), which loses no digits in the tails.
-        below, above, inside = expit(upper), expit(-lower), -np.expm1(edges[:-1] - edges[1:])[codes]
+        below = expit(edges[:, codes + 1] - scores[:, 0])
+        above = expit(scores[:, 0] - edges[:, codes])
+        inside = -np.expm1(edges[:, :-1] - edges[:, 1:])[:, codes]
         logs = np.log(np.maximum(below * above * inside, 1e-300))
         by_upper, by_lower = weights * (below - 1 / inside), weights * (1 / inside - above)
-        by_edge = np.bincount(codes + 1, by_upper, len(edges))
-        by_edge += np.bincount(codes, by_lower, len(edges))
-        by_offset = np.cumsum(by_edge[-2:0:-1])[::-1]
-        return -float(weights @ logs), -(by_upper + by_lower)[:, None], by_offset
+        places = (codes + edges.shape[1] * np.arange(len(edges))[:, None]).ravel()
+        by_edge = np.bincount(places + 1, by_upper.ravel(), edges.size)
+        by_edge += np.bincount(places, by_lower.ravel(), edges.size)
+        by_offset = by_edge.reshape(edges.shape)[:, -2:0:-1].cumsum(axis=1)[:, ::-1]
+        return -float(np.vdot(weights, logs)), -(by_upper + by_lower)[:, None], by_offset
 
 
 @dataclass
 class PenalisedLikelihood:
-    """Mean loss + strength·(‖β‖²/2 or ‖β‖₁) on given rows; each solve starts from the last."""
+    """Mean loss + strength·(‖β‖²/2 or ‖β‖₁), for each row of `weights`: a fold, or all the rows.
+
+    The fits share no variable. They are one problem only so that they share the optimiser's calls,
+    which on a small table cost more than the arithmetic. Each solve starts from the last.
+    """
 
     family: Softmax | CumulativeLogit
     penalty: Regulariser
     X: Array
     codes: Array
-    weights: Array
+    weights: Array  # (fits, rows)
 
     def __post_init__(self) -> None:
-        self.shares = self.weights / self.weights.sum()
-        counts = np.bincount(self.codes, self.shares, self.family.n_classes) + 0.5 / len(self.codes)
-        self.offsets = self.family.start(counts / counts.sum())
-        self.coefficients = np.zeros((self.X.shape[1], self.family.n_scores))
+        family, self.shares = self.family, self.weights / self.weights.sum(axis=1, keepdims=True)
+        counts = [
+            np.bincount(self.codes, each, family.n_classes) + 0.5 / np.count_nonzero(each)
+            for each in self.shares
+        ]
+        self.offsets = np.array([family.start(each / each.sum()) for each in counts])
+        self.coefficients = np.zeros((len(counts) * family.n_scores, self.X.shape[1]))
 
     def solve(self, strength: float, tol: float = 1e-10) -> None:
         # L1 writes β as a difference of two non-negative parts, which makes it smooth.
@@ -105,32 +117,39 @@ class PenalisedLikelihood:
         lowest = 0.0 if self.penalty == "l1" else -np.inf
         start = np.maximum(signs * self.coefficients, lowest)
 
-        def objective(point: Array) -> tuple[float, Array]:
-            parts, offsets = point[: start.size].reshape(start.shape), point[start.size :]
-            scores = self.X @ (signs * parts).sum(axis=0)
-            loss, by_score, by_offset = self.family.loss(scores, offsets, self.codes, self.shares)
-            size, slope = (parts.sum(), 1.0) if lowest == 0 else ((parts**2).sum() / 2, parts)
-            by_part = signs * (self.X.T @ by_score) + strength * slope
-            return loss + strength * size, np.concatenate([by_part.ravel(), by_offset])
+        def read(point: Array) -> Array:
+            parts = point[: start.size].reshape(start.shape)
+            self.coefficients = (signs * parts).sum(axis=0)
+            self.offsets = point[start.size :].reshape(self.offsets.shape)
+            return parts
 
-        best = minimize(
+        def objective(point: Array) -> tuple[float, Array]:
+            parts = read(point)
+            loss, by_score, by_offset = self.loss(self.shares)
+            size, slope = (parts.sum(), 1.0) if lowest == 0 else ((parts**2).sum() / 2, parts)
+            by_part = signs * (by_score.reshape(-1, len(self.X)) @ self.X) + strength * slope
+            return loss + strength * size, np.append(by_part, by_offset)
+
+        floors = np.tile(self.family.lowest_offsets, len(self.offsets))
+        floors = np.append(np.full(start.size, lowest), floors)
+        found = minimize(
             objective,
-            np.concatenate([start.ravel(), self.offsets]),
+            np.append(start, self.offsets),
             jac=True,
             method="L-BFGS-B",
-            bounds=Bounds(
-                np.concatenate([np.full(start.size, lowest), self.family.lowest_offsets])
-            ),
-            options={"gtol": 1e-5, "ftol": tol, "maxiter": 1000},
-        ).x
-        self.coefficients = (signs * best[: start.size].reshape(start.shape)).sum(axis=0)
-        self.offsets = best[start.size :]
+            bounds=Bounds(floors) if np.isfinite(floors).any() else None,
+            options={"gtol": 1e-5, "ftol": tol / len(self.offsets), "maxiter": 1000},
+        )
+        read(found.x)
+
+    def loss(self, weights: Array) -> tuple[float, Array, Array]:
+        """The family's, for scores of shape (fits, scores, rows)."""
+        scores = (self.coefficients @ self.X.T).reshape(len(weights), -1, len(self.X))
+        return self.family.loss(scores, self.offsets, self.codes, weights)
 
     def probabilities(self, X: Array) -> Array:
-        return self.family.probabilities(X @ self.coefficients, self.offsets)
-
-    def total_loss(self, X: Array, codes: Array, weights: Array) -> float:
-        return self.family.loss(X @ self.coefficients, self.offsets, codes, weights)[0]
+        """Of a lone fit."""
+        return self.family.probabilities(self.coefficients @ X.T, *self.offsets)
 
 
 def ridge_and_l1(forecast: Callable[..., Array], *family: Any) -> dict[str, Baseline]:
@@ -141,19 +160,17 @@ def class_forecast(kind: Any, penalty: Regulariser, rows: BaselineRows, X_new: A
     """Each class's probability, under `Softmax` or `CumulativeLogit`."""
     X, codes, weights, folds = rows.X, rows.y, rows.weights, rows.folds(_FOLDS)
     family = kind(codes.max() + 1)
-    fits = [
-        PenalisedLikelihood(family, penalty, X[train], codes[train], weights[train])
-        for train, _ in folds
-    ]
+    trained, held_out = (
+        np.array([weights * np.bincount(side, minlength=len(X)) for side in sides])
+        for sides in zip(*folds, strict=True)
+    )
+    fits = PenalisedLikelihood(family, penalty, X, codes, trained)
 
     def held_out_loss(strength: float) -> float:
-        total = 0.0
-        for fit, (_, test) in zip(fits, folds, strict=True):
-            fit.solve(strength, _TUNING_TOL)
-            total += fit.total_loss(X[test], codes[test], weights[test])
-        return total
+        fits.solve(strength, _TUNING_TOL)
+        return fits.loss(held_out)[0]
 
-    model = PenalisedLikelihood(family, penalty, X, codes, weights)
+    model = PenalisedLikelihood(family, penalty, X, codes, weights[None])
     model.solve(best_strength(_STRENGTHS[penalty], held_out_loss))
     return model.probabilities(X_new)
 
@@ -163,7 +180,9 @@ def least_squares_forecast(penalty: Regulariser, rows: BaselineRows, X_new: Arra
 
     X, y, weights, folds = rows.X, rows.y, rows.weights, rows.folds(_FOLDS)
     if penalty == "l1":
-        return LassoCV(eps=1e-4, cv=folds, max_iter=5000).fit(X, y, weights).predict(X_new)
+        gram = "auto" if X.size > _FEW_CELLS else False  # which is checked again at each strength
+        lasso = LassoCV(eps=1e-4, cv=folds, max_iter=5000, precompute=gram)
+        return lasso.fit(X, y, weights).predict(X_new)
     strengths, losses = _STRENGTHS[penalty], 0.0
     for train, test in folds:  # one copy of the target for each strength shares one SVD
         path = Ridge(alpha=strengths * weights[train].sum(), solver="svd")

@@ -15,10 +15,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     thresholds = gc.get_threshold()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
-        from steadfit.cli.app import app
+        from steadfit.cli.app import program
 
         # On Windows, marks such as ~ and ? would be expanded as if they were paths.
-        app(arguments, prog_name="steadfit", windows_expand_args=False)
+        program(arguments, prog_name="steadfit", windows_expand_args=False)
     except KeyboardInterrupt:  # before any command has begun
         raise SystemExit(INTERRUPTED) from None
     finally:

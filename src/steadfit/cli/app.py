@@ -45,3 +45,5 @@ def _steadfit(
 for command in (demo, fit, predict, evaluate, compare, effects, stress, check, adapt, export):
     kind = TrainingCommand if command in (fit, compare) else SingleValueCommand
     app.command(cls=kind)(ending_cleanly()(with_flag_groups(command)))
+
+program = typer.main.get_command(app)  # which calling `app` would build anew each time

@@ -75,11 +75,7 @@ class _Grid:
             return point
         # Just past the last of some whole numbers, a finer step would point straight at it.
         digit, power = _step(size if direction == "nearest" else max(size, 2 * self._gap))
-
-        def at(index: float) -> float:
-            return float(f"{index * digit:f}e{power}")
-
-        steps = round(point / at(1), 9)
+        steps = round(point / _decimal(digit, power), 9)
         if direction == "nearest":
             first = math.floor(steps + 0.5)
             onward = -1 if first > steps else 1
@@ -87,8 +83,10 @@ class _Grid:
             first, onward = (
                 (math.floor(steps), -1) if direction == "down" else (math.ceil(steps), 1)
             )
-        tries = (at(first + onward * part) for part in (0, 1, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 64))
-        return next((each for each in tries if self._holders(each) != 1), at(first + onward / 3))
+        for part in (0, 1, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 64):
+            if self._holders(near := _decimal((first + onward * part) * digit, power)) != 1:
+                return near
+        return _decimal((first + onward / 3) * digit, power)
 
     def _quantile(self, level: float) -> float:
         place = level * (len(self._ordered) - 1)
@@ -107,3 +105,9 @@ def _step(size: float) -> tuple[int, int]:
     """The digit and power of ten of the round step that is nearest to `size`."""
     power = math.floor(math.log10(size))
     return min((1, 2, 5, 10), key=lambda digit: abs(math.log10(size / digit) - power)), power
+
+
+@lru_cache(maxsize=1024)
+def _decimal(digits: float, power: int) -> float:
+    """The float that is nearest to digits·10^power, which a product can miss."""
+    return float(f"{digits:f}e{power}")

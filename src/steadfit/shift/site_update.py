@@ -234,21 +234,21 @@ class _Evidence:
         self.log_prior = np.log(prior)
 
         grams = [part.times(rows) @ rows.T for part in (doubt, change)]
-        self.log_evidence, self._duals = np.empty(prior.shape), np.empty((*prior.shape, len(rows)))
-        given = np.vstack([wanted, lines @ rows.T])
-        axes = self._sizes[:, :, None] * given[1:]
-        for (place, share), (level, noise) in product(enumerate(_CHANGES), enumerate(noises)):
+        given, plain, sizes = np.vstack([wanted, lines @ rows.T]), [], []
+        for share, noise in product(_CHANGES, noises):
             gram = grams[0] + share * grams[1]
             lower = _root(gram, noise + 1e-13 * np.trace(gram))
-            plain = cho_solve((lower, True), given.T, check_finite=False).T
-            # Woodbury's identity adds the two lines, at every size at once.
-            solved = self._sizes[:, :, None] * plain[1:]
-            inner = np.eye(2) + solved @ axes.swapaxes(1, 2)
-            along = np.linalg.solve(inner, (solved @ wanted)[..., None])
-            self._duals[place, level] = duals = plain[0] - (solved * along).sum(axis=1)
-            size = 2 * np.log(lower.diagonal()).sum() + n_spare * np.log(noise) + outside / noise
-            size += np.linalg.slogdet(inner)[1]
-            self.log_evidence[place, level] = -(duals @ wanted + size) / 2
+            plain.append(cho_solve((lower, True), given.T, check_finite=False).T)
+            size = 2 * np.log(lower.diagonal()).sum()
+            sizes.append(size + n_spare * np.log(noise) + outside / noise)
+        # Woodbury's identity adds the two lines, at every setting at once.
+        direct = np.reshape(plain, (*prior.shape[:2], 1, *given.shape))
+        products, scales = direct[..., 1:, :] @ given.T, self._sizes[:, :, None]
+        inner = np.eye(2) + scales * products[..., 1:] * self._sizes[:, None]
+        along = scales * np.linalg.solve(inner, scales * products[..., :1])
+        self._duals = direct[..., 0, :] - along[..., 0] @ direct[:, :, 0, 1:]
+        size = np.reshape(sizes, (*prior.shape[:2], 1)) + np.linalg.slogdet(inner)[1]
+        self.log_evidence = -(self._duals @ wanted + size) / 2
 
     def misfit(self) -> Array:
         """What the quadratic likelihood charges each setting's fit, at a noise of 1."""

@@ -65,12 +65,14 @@ def as_table(X: Any) -> Columns:
         return Columns(columns, len(cells), False, frozenset())
     if 0 in X.shape:
         raise InputError(f"The table is empty: it has {len(X)} rows and {X.shape[1]} columns.")
-    names = pd.Index(map(column_name, X))
-    if names.has_duplicates:
+    series = {column_name(label): column for label, column in X.items()}
+    if len(series) < X.shape[1]:
+        names = pd.Index(map(column_name, X))
         raise InputError(f"Two columns are called {names[names.duplicated()][0]!r}; rename one.")
-    series = dict(zip(names, (column for _, column in X.items()), strict=True))
-    categorical = frozenset(name for name in names if series[name].dtype.name == "category")
-    named = list(X.columns) != list(range(X.shape[1]))
+    categorical = frozenset(
+        k for k, x in series.items() if isinstance(x.dtype, pd.CategoricalDtype)
+    )
+    named = any(label != place for place, label in enumerate(X.columns))
     return Columns({k: _from_series(x) for k, x in series.items()}, len(X), named, categorical)
 
 
