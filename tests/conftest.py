@@ -2,6 +2,7 @@ import gc
 
 import pytest
 from hypothesis import settings
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from threadpoolctl import threadpool_limits
 
 from steadfit.auto import held_out
@@ -30,6 +31,13 @@ def _one_thread():
 def _few_refits(monkeypatch):
     """A report refits a hundred times, which the tests of `stability` alone need."""
     monkeypatch.setattr(study, "_MOST_RESAMPLES", 4)
+
+
+@pytest.fixture(autouse=True)
+def _layout_in_report_tests_only(request, monkeypatch):
+    """Fitting a chart into its frame is half of its cost, and only tests/report judges that."""
+    if request.path.parent.name != "report":
+        monkeypatch.setattr(ConstrainedLayoutEngine, "execute", lambda *_: None)
 
 
 @pytest.fixture

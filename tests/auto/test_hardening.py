@@ -21,6 +21,8 @@ from steadfit.fitted.view import ModelView
 
 FEARS = {"income": "+30%", "debt": 0.4}
 
+pytestmark = pytest.mark.usefixtures("coarse_path")
+
 
 @cache
 def book(n=120, seed=0):

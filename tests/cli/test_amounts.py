@@ -9,6 +9,8 @@ import pytest
 
 import steadfit as sf
 
+pytestmark = pytest.mark.usefixtures("coarse_path")
+
 
 @pytest.fixture
 def visits(clinic):

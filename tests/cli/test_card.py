@@ -3,12 +3,15 @@ import re
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from joblib import Parallel
 
 import steadfit as sf
 from steadfit.evaluation import compare, stability
 
 FIT = "fit clinic.csv --target outcome --id patient --ignore biopsy -o m"
+
+pytestmark = pytest.mark.usefixtures("coarse_path")
 
 
 def test_a_card_is_printed_and_written_in_every_form(trained, run):

@@ -31,7 +31,7 @@ def loopback_cluster(n_workers):
 @pytest.fixture(scope="module")
 def two_workers():
     # Dask would otherwise try the lost worker for half a minute.
-    patience = dask.config.set({"distributed.comm.timeouts.connect": "5s"})
+    patience = dask.config.set({"distributed.comm.timeouts.connect": "3s"})
     with patience, loopback_cluster(2) as running:
         yield running
 

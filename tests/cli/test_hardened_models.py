@@ -6,6 +6,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+pytestmark = pytest.mark.usefixtures("coarse_path")
+
 
 def test_stress_names_the_flags_that_then_lower_the_worst_case(clinic, run):
     fit = "fit clinic.csv --target outcome --id patient --ignore biopsy --shape linear"

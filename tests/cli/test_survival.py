@@ -11,6 +11,8 @@ from steadfit.cli import main
 
 FLAGS = "--time years --event status=dead --horizon 5"
 
+pytestmark = pytest.mark.usefixtures("coarse_path")
+
 
 def table():
     rng = np.random.default_rng(0)

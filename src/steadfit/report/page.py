@@ -10,6 +10,14 @@ from steadfit.report.blocks import LeftOut, Section
 from steadfit.tables.sources import PathLike
 from steadfit.tables.writing import replacing
 
+_TEMPLATES = Environment(
+    loader=PackageLoader("steadfit.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
 
 @dataclass(frozen=True)
 class Tile:
@@ -34,14 +42,7 @@ class Page:
     method: str = ""
 
     def html(self) -> str:
-        environment = Environment(
-            loader=PackageLoader("steadfit.report"),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        return environment.get_template("page.html").render(
+        return _TEMPLATES.get_template("page.html").render(
             page=self,
             sections=[part for part in self.parts if isinstance(part, Section)],
             left_out=[part for part in self.parts if isinstance(part, LeftOut)],

@@ -120,9 +120,8 @@ def _euclidean(contrasts: Array, width: float) -> RoundedNorm:
     outer = each + root
     values = outer - each * np.log(outer / (2 * each)) if each else lengths
     slopes = contrasts / outer[:, None]
-    return _largest(
-        values, slopes, np.broadcast_to(1 / outer[:, None], slopes.shape), -1 / root, width
-    )
+    diagonal = (1 / outer[:, None]).repeat(slopes.shape[1], axis=1)
+    return _largest(values, slopes, diagonal, -1 / root, width)
 
 
 def _summed(contrasts: Array, width: float) -> RoundedNorm:

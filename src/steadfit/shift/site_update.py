@@ -114,7 +114,7 @@ def update_site(
         ]
         # The scores of several classes say the same thing once too often.
         tempering = 1 if len(parts) == 1 else 1 - 1 / len(parts)
-        support = tempering * sum(part.log_evidence + part.misfit() for part in parts)
+        support = tempering * np.sum([part.log_evidence + part.misfit() for part in parts], axis=0)
         # Each setting is judged by the true likelihood at its own fit, not the quadratic one.
         if measured:
             support = parts[0].log_evidence
