@@ -27,8 +27,6 @@ from steadfit.evaluation.evaluation import evaluate
 from steadfit.preparation.tasks import make_problem
 from tests.problems import clinic_problem, clinic_table
 
-pytestmark = pytest.mark.usefixtures("coarse_path")
-
 
 @pytest.fixture(scope="module")
 def model():

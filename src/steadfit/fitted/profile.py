@@ -224,8 +224,7 @@ def bin_numbers(numbers: Array, edges: Array, masses: Array | None = None) -> Ar
 
 def _veiled(values: Array, edges: Array) -> Array:
     """If only a few cells lie off the edges, a mean would give them away; so they are rounded."""
-    nearest = edges[np.searchsorted(edges[:-1], values)]
-    unknown = ~np.isnan(values) & (values != nearest)
+    unknown = ~np.isnan(values) & ~np.isin(values, edges)
     if not 0 < unknown.sum() <= _MOMENTS:
         return values
     veiled = values.copy()
