@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import pandas as pd
 import pytest
@@ -31,18 +29,6 @@ def test_a_file_read_in_parts_gives_the_result_in_memory(batch, run, monkeypatch
     assert printed["summary"] == expected.summary
     columns = pd.DataFrame.from_dict(printed["columns"], "index").rename_axis("column")
     pd.testing.assert_frame_equal(columns, expected.columns, check_dtype=False)
-
-
-def test_it_loads_no_plotting_library(batch):
-    program = (
-        "import atexit, sys; from steadfit.cli import main; "
-        "atexit.register(lambda: print('matplotlib' in sys.modules)); "
-        "main(['check', 'm', 'batch.csv'])"
-    )
-    ran = subprocess.run(
-        [sys.executable, "-c", program], capture_output=True, text=True, check=True
-    )
-    assert ran.stdout.splitlines()[-1] == "False"
 
 
 def test_both_commands_write_a_report(batch, run, tmp_path):

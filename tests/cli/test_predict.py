@@ -128,10 +128,16 @@ def test_ctrl_c_while_the_program_loads_ends_quietly(monkeypatch):
         main(["--help"])
 
 
-def test_predict_loads_no_plotting_transport_or_workbook_library(trained):
-    command = [sys.executable, "-X", "importtime", "-m", "steadfit", "predict", "m", "clinic.csv"]
+def test_predict_and_check_load_no_plotting_transport_or_workbook_library(trained):
+    program = (
+        "from contextlib import suppress; from steadfit.cli import main\n"
+        "with suppress(SystemExit): main(['check', 'm', 'clinic.csv'])\n"
+        "main(['predict', 'm', 'clinic.csv'])"
+    )
+    command = [sys.executable, "-X", "importtime", "-c", program]
     ended = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {row.split("|")[-1].strip().split(".")[0] for row in ended.stderr.splitlines()}
+    assert ended.stdout.startswith("No alarm")
     assert "sklearn" in loaded
     unneeded = "matplotlib jinja2 ot openpyxl python_calamine pyreadstat sqlglot distributed"
     assert not loaded & set(unneeded.split())
