@@ -2,6 +2,7 @@
 not: it reaches its far values by steps."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -21,9 +22,17 @@ _CODE = re.compile(r"-[1-9]0*|-?(99+[6-9]|99)(\.9+)?|-?(777+|888+)")
 _CODE_GAP, _REPEAT_GAP, _WILD_GAP, _GAP_IN_A_TAIL = (2, 0.5), (2, 0.7), (20, 1.0), (200, 1.0)
 
 
+def is_among(numbers: Array, codes: Sequence[float]) -> Array:
+    """`np.isin`, without the fixed cost that would be most of the time on a short column."""
+    found = np.zeros(numbers.shape, dtype=bool)
+    for code in codes:
+        found |= numbers == code
+    return found
+
+
 def usual_codes(numbers: Array) -> tuple[float, ...]:
     """The usual codes for 'not measured' that could not be values of this column."""
-    others = numbers[~np.isin(numbers, USUAL_CODES)]
+    others = numbers[~is_among(numbers, USUAL_CODES)]
     if len(others) == 0:
         return ()
     low, high = float(others.min()), float(others.max())

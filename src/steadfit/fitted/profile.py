@@ -215,7 +215,7 @@ def bin_numbers(numbers: Array, edges: Array, masses: Array | None = None) -> Ar
 
     A number is at an edge if only single precision parts them, unless the edges are as close.
     """
-    gaps = np.diff(edges, prepend=-np.inf, append=np.inf)
+    gaps = np.concatenate([[np.inf], edges[1:] - edges[:-1], [np.inf]])
     slack = np.minimum(_SINGLE_PRECISION * np.abs(edges), np.minimum(gaps[:-1], gaps[1:]) / 100)
     places = np.searchsorted(edges + slack, numbers)
     at_edge = np.append(edges - slack, np.inf)[places] <= numbers
@@ -224,7 +224,8 @@ def bin_numbers(numbers: Array, edges: Array, masses: Array | None = None) -> Ar
 
 def _veiled(values: Array, edges: Array) -> Array:
     """If only a few cells lie off the edges, a mean would give them away; so they are rounded."""
-    unknown = ~np.isnan(values) & ~np.isin(values, edges)
+    edges = np.sort(edges)
+    unknown = ~np.isnan(values) & (values != edges[np.searchsorted(edges[:-1], values)])
     if not 0 < unknown.sum() <= _MOMENTS:
         return values
     veiled = values.copy()
@@ -236,6 +237,7 @@ def _moments(numbers: Array, masses: Array) -> tuple[float, float]:
     if not numbers.any():
         return 0.0, 0.0
     reach = np.abs(numbers).max()  # dividing by it first keeps the squares in range
-    mean = np.average(numbers / reach, weights=masses)
-    variance = np.average((numbers / reach - mean) ** 2, weights=masses)
+    scaled, shares = numbers / reach, masses / masses.sum()
+    mean = shares @ scaled
+    variance = shares @ (scaled - mean) ** 2
     return float(reach * mean), float(reach * np.sqrt(variance))

@@ -11,7 +11,7 @@ from steadfit.core.arrays import Array
 from steadfit.core.disclosure import round_range, round_values
 from steadfit.core.errors import InputError
 from steadfit.core.moments import column_moments
-from steadfit.core.outliers import FEWEST_REPEATS, usual_codes, values_apart
+from steadfit.core.outliers import FEWEST_REPEATS, is_among, usual_codes, values_apart
 from steadfit.tables.cells import Quantities, category_names, read_quantities, same_values
 from steadfit.tables.columns import Kind
 from steadfit.tables.notation import Notation
@@ -60,9 +60,9 @@ class NumberEncoding:
         """`column` holds at least one value that is not NaN. No field is a lone row's cell."""
         _refuse_infinity(name, numbers := column.values)
         missing_codes, codes, wild = _sort_out(numbers)
-        is_gap = np.isnan(numbers) | np.isin(numbers, missing_codes)
+        is_gap = np.isnan(numbers) | is_among(numbers, missing_codes)
         n_gaps = int(is_gap.sum())
-        known = _veiled(np.sort(numbers[~(is_gap | np.isin(numbers, [*codes, *wild]))]))
+        known = _veiled(np.sort(numbers[~(is_gap | is_among(numbers, [*codes, *wild]))]))
         low, high = float(known[0]), float(known[-1])
         flags = min(n_gaps, len(numbers) - n_gaps) >= _FEWEST_FLAGGED
         draft = cls(
@@ -156,13 +156,13 @@ class NumberEncoding:
 
     def amounts(self, numbers: Array) -> Array:
         """What `read` gave, with NaN for `codes` too."""
-        return np.where(np.isin(numbers, self.codes), np.nan, numbers) if self.codes else numbers
+        return np.where(is_among(numbers, self.codes), np.nan, numbers) if self.codes else numbers
 
     def read(self, values: Array) -> Quantities:
         """The cells in the column's own units (days for dates), with NaN for the missing ones."""
         read = read_quantities(self.name, values, is_date=self.is_date, notation=self.notation)
         _refuse_infinity(self.name, read.values)
-        is_code = np.isin(read.values, self.missing_codes)
+        is_code = is_among(read.values, self.missing_codes)
         return read._replace(values=np.where(is_code, np.nan, read.values))
 
     def encode(self, numbers: Array) -> Array:
@@ -301,15 +301,15 @@ def _sort_out(numbers: Array) -> tuple[tuple[float, ...], tuple[float, ...], Arr
     """The codes that mean a gap, those with an effect of their own, and lone wild values."""
     present = numbers[~np.isnan(numbers)]
     usual = usual_codes(present)
-    apart = values_apart(present[~np.isin(present, usual)], repeats=True)
+    apart = values_apart(present[~is_among(present, usual)], repeats=True)
     repeated = [x for x in [*usual, *apart.tolist()] if np.sum(present == x) >= FEWEST_REPEATS]
     # If one usual code is the column's only way to leave a gap, a new empty cell means the same.
-    kinds_of_gap = np.isin(usual, repeated).sum() + (len(numbers) - len(present) >= _FEWEST_FLAGGED)
+    kinds_of_gap = len({*usual} & {*repeated}) + (len(numbers) - len(present) >= _FEWEST_FLAGGED)
     codes = sorted(code for code in repeated if kinds_of_gap > 1 or code not in usual)
     return (
         tuple(code for code in usual if code not in codes),
         tuple(codes),
-        np.setdiff1d(apart, codes),
+        apart[~is_among(apart, codes)],
     )
 
 
