@@ -65,7 +65,7 @@ def render(results: pd.DataFrame) -> dict[str, str]:
     return {"teaching": markdown_table(header, rows)}
 
 
-STUDY = Study("teaching", CASES, ["linear", "curves"], 5, measure, render)
+STUDY = Study("teaching", CASES, ["linear", "curves"], 20, measure, render)
 
 if __name__ == "__main__":
     main(STUDY)

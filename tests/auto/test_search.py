@@ -6,6 +6,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from steadfit import (
     AutoClassifier,
+    AutoRegressor,
     WassersteinClassifier,
     WassersteinOrdinalClassifier,
     WassersteinRegressor,
@@ -76,11 +77,21 @@ def test_metrics_blend_to_their_weighted_sum(shape):
     np.testing.assert_allclose(blend(metrics, [0.3, 0.7]).matrix(), expected, atol=1e-10)
 
 
-def test_three_sites_are_enough_to_fit_a_sharp_outcome_sharply():
-    rng, ratios = np.random.default_rng(0), []
-    for _ in range(3):
-        X = rng.normal(size=(1120, 3))
-        y = X @ [8, 4, 0] + rng.logistic(size=1120) > 0
-        model = AutoClassifier(shape="linear").fit(X[:120], y[:120], groups=np.arange(120) % 3)
-        ratios.append(model.decision_function(X).std() / np.hypot(8, 4))
-    assert 0.7 < np.mean(ratios) < 1.3
+def test_two_sites_that_are_alike_cost_a_precise_measurement_little():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(540, 12))
+    y = X.sum(axis=1) + 0.1 * rng.normal(size=540)
+    alone, by_site = (
+        AutoRegressor(shape="linear").fit(X[:40], y[:40], groups=groups).predict(X[40:]) - y[40:]
+        for groups in (None, np.arange(40) % 2)
+    )
+    assert np.mean(by_site**2) < 1.05 * np.mean(alone**2)
+
+
+def test_classes_that_a_few_sites_separate_are_not_taken_as_sure_at_the_next():
+    X = np.random.default_rng(0).normal(size=(120, 2))
+    alone, by_site = (
+        AutoClassifier(shape="linear").fit(X, X[:, 0] > 0, groups=groups).decision_function(X).std()
+        for groups in (None, np.arange(120) % 3)
+    )
+    assert 2 < by_site < alone / 3

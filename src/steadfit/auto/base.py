@@ -222,7 +222,7 @@ class AutoModel(PreparedModel, ABC):
         self.fit_notes_ += plan.notes(self.shape)
         ridge = RidgePath(features, target, metric, signs)
         if (choice := plan.by_groups) is None:
-            fit = ridge.fit(ridge.expected_spread(plan.prior, None))
+            fit = ridge.fit(ridge.mode_spread * ridge.sharpening(plan.prior))
         else:
             fit, self.path_ = choice.settle(ridge)
             self.candidates_, folds = choice.candidates, choice.folds

@@ -36,8 +36,9 @@ _TRUST = 0.5  # folds share their training rows, so their evidence for a metric 
 # a radius costs.
 _PATIENCE, _PLOTTED_PATIENCE = 2.0, 4.0
 _SPREAD_DOUBT = 0.35  # the standard deviation of the log of the spread, around the expected one
-# Tuning may find no effect within the groups, and so miss one between them.
-_LEAST_EXPECTED = 0.7
+# Tuning may find no effect within the groups, and so miss one between them. And classes that these
+# groups separate may overlap in the next, where a sure mistake costs a ruinous log-loss.
+_LEAST_EXPECTED, _MOST_EXPECTED = 0.7, 2.0
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,7 @@ def choose_by_groups(
 ) -> GroupChoice:
     assert data.groups is not None
     folds, alike = usable_folds(data), [each.normalised(X) for each in metrics.values()]
-    ridge = RidgePath(X, data.target, ridge_metric(prior), prior.signs)
-    expected = max(ridge.expected_spread(prior, data.groups), _LEAST_EXPECTED)
-    n_groups = len(np.unique(data.groups))
+    n_groups, expected = len(np.unique(data.groups)), _expected_spread(data, X, prior)
     validation = _Validation(X, data.target, prior.signs, folds, n_groups, expected)
     trials = Parallel(data.n_jobs)(delayed(validation.trial)(each, _PATIENCE) for each in alike)
     weights = softmax([_TRUST * logsumexp(trial.support) for trial in trials])
@@ -95,6 +94,14 @@ def choose_by_groups(
     ]
     metric = blend(alike, weights)
     return GroupChoice(metric, candidates, folds, validation.trial(metric, _PLOTTED_PATIENCE))
+
+
+def _expected_spread(data: FitData, X: Array, prior: LearnedPrior) -> float:
+    assert data.groups is not None
+    ridge = RidgePath(X, target := data.target, ridge_metric(prior), prior.signs)
+    # Telling more classes apart takes scores that range wider.
+    most = np.inf if target.has_noise else _MOST_EXPECTED * np.sqrt(max(target.n_scores / 2, 1))
+    return float(np.clip(ridge.spread_across(data.groups, prior), _LEAST_EXPECTED, most))
 
 
 @dataclass(frozen=True, eq=False)

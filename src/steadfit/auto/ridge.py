@@ -74,20 +74,17 @@ class RidgePath:
         n_scores = self.loss.n_scores
         return float(_CAUTION * spread * boost * np.sqrt(n_scores / max(n_scores - 1, 1)))
 
-    def expected_spread(self, prior: LearnedPrior, groups: Array | None) -> float:
-        """What the marginal likelihood speaks for, if the metric is `ridge_metric(prior)`."""
-        if groups is None:
-            return self.mode_spread * self._sharpening(prior)
-        # The fit has no intercepts for the groups. They join its noise, and they no longer help
-        # to settle the outcome; and a group's rows say less than as many independent ones.
-        noise = LOGISTIC_VARIANCE if prior.noise is None else prior.noise
-        blur = np.sqrt(1 + prior.group_variance / noise)
-        spread = self.mode_spread / blur * max(self._sharpening(prior) / blur, 1.0)
-        fit = self.fit(spread)
-        rows = self.loss.expand(fit.scores(self.features), fit.extra, 0.0)
-        return float(spread / np.sqrt(self._design_effect(rows, groups)))
+    def spread_across(self, groups: Array, prior: LearnedPrior) -> float:
+        """`mode_spread` for a fit that lacks the intercepts which the groups had in tuning.
 
-    def _sharpening(self, prior: LearnedPrior) -> float:
+        Those join its noise, and a group's rows say less than as many independent ones.
+        """
+        noise = LOGISTIC_VARIANCE if prior.noise is None else prior.noise
+        fit = self.fit(self.mode_spread / np.sqrt(1 + prior.group_variance / noise))
+        rows = self.loss.expand(fit.scores(self.features), fit.extra, 0.0)
+        return float(fit.spread / np.sqrt(self._design_effect(rows, groups)))
+
+    def sharpening(self, prior: LearnedPrior) -> float:
         """A further factor on that spread, where a few columns all but settle the outcome.
 
         The direction of the fit is then sure, and only the prior holds its length back.
