@@ -12,7 +12,8 @@ Held-out rows say how far to trust it, and the final model is fitted to labels s
    mixture and a prior that favours a large w the more nearly the teacher settles the class, and a
    small one for a measured target.
 4. The final Wasserstein model is fitted to labels that are (1 − w) the truth and w the student's,
-   with the prior's precision multiplied by 1 − w. Its `objective_` is on those labels.
+   with the prior's precision multiplied by 1 − w unless groups chose it. Its `objective_` is on
+   those labels.
 """
 
 from dataclasses import dataclass, replace
