@@ -103,7 +103,7 @@ def details(results: pd.DataFrame) -> dict[str, str]:
     return regions
 
 
-STUDY = Study("shift", TABLES, METHODS, 20, measure, render, details=details)
+STUDY = Study("shift", TABLES, METHODS, 40, measure, render, details=details)
 
 if __name__ == "__main__":
     main(STUDY)
