@@ -237,3 +237,14 @@ def test_neither_pairs_nor_a_card_hold_a_private_value(tmp_path, leaks_in_page):
     texts = f"{sql.read_text('utf-8')} {sf.points(model)}"
     leaks = leaks_in_model_file(path) + leaks_in_workbook(workbook) + leaks_in_page(page)
     assert leaks + leaks_in_text(texts) == []
+
+
+@pytest.mark.parametrize("stray", [31337, "see J. Roe's letter"])
+def test_a_label_that_training_never_saw_is_on_no_page(stray, tmp_path):
+    X, y = pd.DataFrame({"dose": np.arange(40.0)}), pd.Series(np.arange(40) % 3 // 2)
+    model = sf.AutoClassifier(shape="linear").fit(X, y)
+    results = sf.evaluate(model, X, y.astype(object).mask(y.index == 0, stray))
+    sf.write_report(model, results, tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "(not in training)" in page
+    assert str(stray)[:10] not in page

@@ -140,8 +140,9 @@ def render(results: pd.DataFrame) -> dict[str, str]:
         for method, counts in splits.groupby("method")
         if counts.min() < N_SPLITS
     ]
+    is_partial = any("(" in text for row in rows for text in row)
     summary = (
-        "A number in brackets counts the tables, where only some were run. "
+        "A number in brackets counts the tables, where only some were run. " * is_partial
         + f"Some methods have fewer splits of a table: {'; '.join(fewer)}. " * bool(fewer)
         + "At 250 rows, the worst single table against ridge gives "
         + ", ".join(f"{ratio:.3f} for {shape.lower()}" for shape, ratio in worst.items())

@@ -1,6 +1,7 @@
 """Intervals, importances, constraints and files under default settings."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -136,3 +137,42 @@ def test_no_figure_rests_on_a_code_among_the_answers(score):
         score(model, X, y)
     y.attrs["trust"] = ["y"]
     score(model, X, y)
+
+
+@pytest.fixture(scope="module")
+def claims():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"a": rng.normal(size=80), "years": rng.uniform(0.5, 3, 80)})
+    y = pd.Series(rng.poisson(table["years"] * np.exp(table["a"] / 2)), name="claims")
+    return sf.AutoRegressor(exposure="years", shape="linear").fit(table, y), table, y
+
+
+@pytest.mark.parametrize("use", [sf.evaluate, sf.adapt, partial(sf.certify, tolerances={"a": 1})])
+def test_a_code_is_refused_among_few_rows_unless_it_has_no_weight_or_is_trusted(use, claims):
+    model, X, y = claims
+    table = X.assign(claims=y.mask(y.index == 0, 999))[:6]
+    with pytest.raises(sf.InputError, match=r"is 999 in 1 row.* X\.attrs\['trust'\] = \['claims'"):
+        use(model, table, "claims")
+    with pytest.raises(sf.InputError, match=r"y = pd\.Series\(y\); y\.attrs"):
+        use(model, table, table["claims"].to_numpy())
+    use(model, table, "claims", sample_weight=table.index > 0)
+    table.attrs["trust"] = ["claims"]
+    if use is not sf.adapt:  # which cannot follow so high a rate
+        use(model, table, "claims")
+
+
+def test_refits_keep_the_trust_of_their_target():
+    X, y = table(40)
+    y = y.rename("y").mask(y.index < 4, 999)
+    y.attrs["trust"] = ["y"]
+    sf.stability(sf.AutoRegressor(shape="linear").fit(X, y), X, y, repeats=2)
+
+
+def test_a_wild_exposure_in_one_row_is_not_multiplied_in_silence(claims):
+    model, X, y = claims
+    coded, large = (X.assign(years=X["years"].mask(X.index == 3, x)) for x in (9999, 500))
+    for use in (model.predict, partial(sf.adapt, model, y=y)):
+        with pytest.raises(sf.InputError, match=r"row 3 holds 9999\. That looks like a code"):
+            use(coded)
+    with pytest.warns(sf.SteadfitWarning, match="far outside its training range"):
+        model.predict(large)

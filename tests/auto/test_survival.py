@@ -300,5 +300,5 @@ def test_adapting_doubts_times_in_other_units(model, factor):
 
 @pytest.mark.parametrize("factor", [365, 1 / 365])
 def test_adapting_refuses_days_for_years(model, factor):
-    with pytest.raises(InputError, match=r"times the rate .* in other units"):
+    with pytest.raises(InputError, match=r"over 20 times as .* in other units"):
         steadfit.adapt(model, X[:80], Y[:80].assign(years=factor * Y.years[:80]))

@@ -90,3 +90,15 @@ def test_a_code_among_new_answers_is_refused_until_it_is_explained(visits, run, 
     assert "Left out 2 rows" in run(f"{command} m new.csv --missing weight=999").err
     if not command.startswith("adapt"):  # which then takes it for other units
         run(f"{command} m new.csv --trust weight")
+
+
+def test_the_subjects_of_training_are_those_of_new_rows(visits, run):
+    holders = np.arange(60) // 2
+    table = visits.assign(holder=holders, weight=visits["weight"].to_numpy()[holders])
+    table.to_csv("visits.csv", index=False)
+    run("fit visits.csv --target visits --group holder --exposure years --shape linear -o m")
+    for command in ("evaluate", "adapt -o new"):
+        line = f"{command} m visits.csv --json"
+        assert run(line).out == run(f"{line} --group holder").out
+    assert sf.evaluate(sf.load("m"), table).to_dict()["groups"] == 30
+    assert "only for the target" in run("evaluate m visits.csv --trust years", status=2).err

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from steadfit import AutoRegressor, InputError, WassersteinRegressor, adapt, load, save
+from steadfit import AutoRegressor, InputError, WassersteinRegressor, adapt, check, load, save
 from steadfit.shift import site_update
 from tests.auto.tables import ONE_SCORE, SHAPES, TASKS, cohort, loss, model_for, score
 from tests.model_files.test_format_1 import FOLDER
@@ -152,6 +152,21 @@ def test_a_subjects_rows_are_held_out_together():
     y = X[:, 0] + 0.3 * rng.normal(size=132)
     old, y = AutoRegressor().fit(X[32:], y[32:]), y[:32] + np.array([-1, -1, 1, 3])[subjects]
     apart, whole = (adapt(old, X[:32], y, groups=each).adaptation_ for each in (None, subjects))
-    assert whole.loss_after > 1.3 * apart.loss_after
+    assert whole.loss_after > whole.loss_before > apart.loss_after
     with pytest.raises(InputError, match="groups has one value"):
         adapt(old, X[:32], y, groups=0 * subjects)
+
+
+def test_a_subjects_rows_count_for_little_more_than_one():
+    rng, subjects = np.random.default_rng(0), np.repeat(np.arange(20), 6)
+
+    def rows(groups):
+        X = rng.normal(size=(groups.max() + 1, 3))[groups] + 0.1 * rng.normal(size=(len(groups), 3))
+        return X, X[:, 0] + rng.normal(size=groups.max() + 1)[groups]
+
+    (X, y), fresh = rows(np.arange(500)), rows(np.arange(2000))
+    old = AutoRegressor(shape="linear").fit(X, y)
+    new = [adapt(old, *rows(subjects), groups=subjects) for _ in range(8)]
+    assert np.mean([loss(each, *fresh) for each in new]) < 1.06 * loss(old, *fresh)
+    assert sum(check(each, fresh[0][:200]).alarm for each in new) <= 1
+    assert not any(each.adaptation_.gain_interval[0] > 0 for each in new)

@@ -36,9 +36,10 @@ _TRUST = 0.5  # folds share their training rows, so their evidence for a metric 
 # a radius costs.
 _PATIENCE, _PLOTTED_PATIENCE = 2.0, 4.0
 _SPREAD_DOUBT = 0.35  # the standard deviation of the log of the spread, around the expected one
-# Tuning may find no effect within the groups, and so miss one between them. And classes that these
+# Tuning may find no effect within the groups, and so miss one between them. And classes that a few
 # groups separate may overlap in the next, where a sure mistake costs a ruinous log-loss.
 _LEAST_EXPECTED, _MOST_EXPECTED = 0.7, 2.0
+_FEW_GROUPS = 10
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def choose_by_groups(
 ) -> GroupChoice:
     assert data.groups is not None
     folds, alike = usable_folds(data), [each.normalised(X) for each in metrics.values()]
-    n_groups, expected = len(np.unique(data.groups)), _expected_spread(data, X, prior)
+    expected = _expected_spread(data, X, prior, n_groups := len(np.unique(data.groups)))
     validation = _Validation(X, data.target, prior.signs, folds, n_groups, expected)
     trials = Parallel(data.n_jobs)(delayed(validation.trial)(each, _PATIENCE) for each in alike)
     weights = softmax([_TRUST * logsumexp(trial.support) for trial in trials])
@@ -96,11 +97,12 @@ def choose_by_groups(
     return GroupChoice(metric, candidates, folds, validation.trial(metric, _PLOTTED_PATIENCE))
 
 
-def _expected_spread(data: FitData, X: Array, prior: LearnedPrior) -> float:
+def _expected_spread(data: FitData, X: Array, prior: LearnedPrior, n_groups: int) -> float:
     assert data.groups is not None
     ridge = RidgePath(X, target := data.target, ridge_metric(prior), prior.signs)
-    # Telling more classes apart takes scores that range wider.
-    most = np.inf if target.has_noise else _MOST_EXPECTED * np.sqrt(max(target.n_scores / 2, 1))
+    # Telling more classes apart takes scores that range wider; and many groups speak for the next.
+    most = _MOST_EXPECTED * np.sqrt(max(target.n_scores / 2, 1)) * max(n_groups / _FEW_GROUPS, 1)
+    most = np.inf if target.has_noise else most
     return float(np.clip(ridge.spread_across(data.groups, prior), _LEAST_EXPECTED, most))
 
 

@@ -241,18 +241,12 @@ class AutoRegressor(RegressorMixin, AutoModel):
         """Each row's mean. Columns are found by name, and others are ignored."""
         check_is_fitted(self)
         scores, offsets = self._asked("_scores", X)[:, None], self.outcome_.offsets(X)
-        if offsets is not None and (profile := ModelView.of(self).profile) is not None:
-            for each in self.outcome_.exposures:
-                each.warn_of_other_units(np.exp(offsets), profile.exposures[each.name].quantiles)
+        ModelView.of(self).check_exposures(X)
         return self.outcome_.predict(scores, offsets)
 
     def predict_interval(self, X: Any, confidence: float = 0.9) -> Array:
         """An (n, 2) array that covers this share of the outcomes, if nothing has shifted."""
         return intervals(self, X, confidence)
-
-    def _fit(self, given: GivenRows) -> None:
-        check_distribution(self.distribution, self.exposure)
-        super()._fit(given)
 
     def _settle(self, features: Array, target: Target) -> None:
         scores = features @ self.model_.coef_ + self.model_.intercept_
@@ -262,6 +256,7 @@ class AutoRegressor(RegressorMixin, AutoModel):
         return None if self.exposure is None else Exposure.among(X, self.exposure)
 
     def _prepare(self, X: Any) -> TablePreparation:
+        check_distribution(self.distribution, self.exposure)
         if (exposure := self._exposure_in(X)) is None:
             return super()._prepare(X)
         others = [name for name in as_table(X).columns if name != exposure.name]

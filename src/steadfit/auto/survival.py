@@ -148,7 +148,7 @@ class AutoSurvival(AutoModel):
         outcome = Survival.learn(y, weights, self.link, self.horizon, self.event)
         if self.event is not None and not outcome.coding.is_stated:
             raise InputError(f"This y marks its own events, so {option('event')} does not apply.")
-        outcome.refuse_wild(y)
+        outcome.refuse_wild(None, y)
         return WassersteinOutcomeModel(), outcome.read(y, weights)
 
     def _unsure_terms(self, plan: Plan) -> Array:

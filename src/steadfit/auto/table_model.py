@@ -121,7 +121,8 @@ class TableModel(BaseEstimator):
         raise AttributeError(f"This TableModel has no {name!r}.")
 
     def __dir__(self) -> list[str]:
-        return list({*object.__dir__(self), *filter(_is_shared, dir(vars(self).get("estimator_")))})
+        shared = filter(_is_shared, dir(vars(self).get("estimator_")))
+        return list({*super().__dir__(), *shared})  # type: ignore[no-untyped-call]
 
     def fit(
         self,

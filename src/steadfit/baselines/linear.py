@@ -3,7 +3,7 @@
 The losses are written again here, so that a fault in ours cannot also lower the bar.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, TypeAlias
@@ -24,7 +24,7 @@ _HOPELESS = 1.2  # times the best held-out loss
 _PATIENCE = 5  # steps without a gain
 _TUNING_TOL = 1e-7  # ample for ranking strengths; the final fit is tighter
 _SMALLEST_STEP = 1e-6
-_FEW_CELLS = 5_000
+_FEW_CELLS, _JOINT_CELLS = 5_000, 30_000
 
 
 class Softmax:
@@ -125,7 +125,7 @@ class PenalisedLikelihood:
 
         def objective(point: Array) -> tuple[float, Array]:
             parts = read(point)
-            loss, by_score, by_offset = self.loss(self.shares)
+            loss, by_score, by_offset = self.loss(self.X, self.codes, self.shares)
             size, slope = (parts.sum(), 1.0) if lowest == 0 else ((parts**2).sum() / 2, parts)
             by_part = signs * (by_score.reshape(-1, len(self.X)) @ self.X) + strength * slope
             return loss + strength * size, np.append(by_part, by_offset)
@@ -142,10 +142,10 @@ class PenalisedLikelihood:
         )
         read(found.x)
 
-    def loss(self, weights: Array) -> tuple[float, Array, Array]:
+    def loss(self, X: Array, codes: Array, weights: Array) -> tuple[float, Array, Array]:
         """The family's, for scores of shape (fits, scores, rows)."""
-        scores = (self.coefficients @ self.X.T).reshape(len(weights), -1, len(self.X))
-        return self.family.loss(scores, self.offsets, self.codes, weights)
+        scores = (self.coefficients @ X.T).reshape(len(weights), -1, len(X))
+        return self.family.loss(scores, self.offsets, codes, weights)
 
     def probabilities(self, X: Array) -> Array:
         """Of a lone fit."""
@@ -160,15 +160,20 @@ def class_forecast(kind: Any, penalty: Regulariser, rows: BaselineRows, X_new: A
     """Each class's probability, under `Softmax` or `CumulativeLogit`."""
     X, codes, weights, folds = rows.X, rows.y, rows.weights, rows.folds(_FOLDS)
     family = kind(codes.max() + 1)
-    trained, held_out = (
-        np.array([weights * np.bincount(side, minlength=len(X)) for side in sides])
-        for sides in zip(*folds, strict=True)
-    )
-    fits = PenalisedLikelihood(family, penalty, X, codes, trained)
+
+    def rows_of(sides: Sequence[Array]) -> tuple[Array, Array, Array]:
+        some = np.unique(np.concatenate(sides))
+        return X[some], codes[some], np.array([weights[some] * np.isin(some, x) for x in sides])
+
+    folds = [fold for fold in folds if len(fold[1])]
+    batches = [folds] if X.size * family.n_scores <= _JOINT_CELLS else [[fold] for fold in folds]
+    sides = [[*map(rows_of, zip(*batch, strict=True))] for batch in batches if batch]
+    fits = [(PenalisedLikelihood(family, penalty, *train), test) for train, test in sides]
 
     def held_out_loss(strength: float) -> float:
-        fits.solve(strength, _TUNING_TOL)
-        return fits.loss(held_out)[0]
+        for fit, _ in fits:
+            fit.solve(strength, _TUNING_TOL)
+        return sum(fit.loss(*test)[0] for fit, test in fits)
 
     model = PenalisedLikelihood(family, penalty, X, codes, weights[None])
     model.solve(best_strength(_STRENGTHS[penalty], held_out_loss))

@@ -18,6 +18,9 @@ def adapt(
         str, Option("--output", "-o", metavar="NEW", help="Where to write the new model.")
     ],
     truth: TargetFlags,
+    group: Annotated[
+        str | None, Option(metavar="COL", help="The subject, whose rows are held out together.")
+    ] = None,
     weight: Weight = None,
     as_json: Json = False,
     report: Report = None,
@@ -30,20 +33,24 @@ def adapt(
     from steadfit.cli import inputs, outputs
     from steadfit.model_files.files import save_with_schema
     from steadfit.outcomes.labels import plain_labels
-    from steadfit.preparation.tasks import checked_weights, rows_with_target
+    from steadfit.preparation.tasks import checked_groups, checked_weights, rows_with_target
     from steadfit.shift import adaptation
 
     files = {"the old model": model_path, "the table": table}
     outputs.check_outputs({"the model": output, "the report": report}, files)
     model, schema = inputs.saved_model(model_path)
     read_as = inputs.with_subjects(model, schema)
-    rows = inputs.labelled_table(table, model, read_as, truth, file, extra={"weight": weight})
+    extra = {"group": group, "weight": weight}
+    rows = inputs.labelled_table(table, model, read_as, truth, file, extra=extra)
     frame, left_out = rows_with_target(rows.frame, *rows.targets)
     say_notes(notes := [*rows.notes, *left_out])
     y = frame[rows.targets].apply(plain_labels)[rows.target]
     y.attrs = frame.attrs
-    X, subjects = frame.drop(columns=rows.target), inputs.subjects_in(rows)
-    groups = None if subjects is None else subjects[frame.index]
+    X, groups = frame.drop(columns=rows.target), None
+    if group:
+        groups = checked_groups(rows.extra["group"][frame.index])
+    elif (found := inputs.subjects_in(rows)) is not None and found[frame.index].nunique() > 1:
+        groups = found[frame.index]
     weights = checked_weights(rows.extra["weight"][frame.index]) if weight else None
     with progress("Adapting the model"), collecting_warnings() as warned:
         new = adaptation.adapt(model, X, y, weights, groups=groups)

@@ -27,7 +27,7 @@ from steadfit.preparation.table import TablePreparation
 from steadfit.preparation.tasks import Problem
 from steadfit.preparation.training_file import Roles, TrainingFile, read_training
 from steadfit.tables.columns import Kind
-from steadfit.tables.names import find_column, find_columns, find_input
+from steadfit.tables.names import find_columns, find_input
 from steadfit.tables.options import ReadOptions
 from steadfit.tables.schema import NewRows, Schema, read_new_rows
 from steadfit.tables.words import Spellings
@@ -106,7 +106,10 @@ def labelled_table(
         endings = rows.frame[rows.targets[1]]
         rows.frame[rows.targets[1]], notes = in_words(endings, values)
         rows.notes.extend(notes)
-    rows.frame.attrs[TRUST] = [find_column(x, rows.targets, "--trust") for x in flags.trust or ()]
+    for name in flags.trust or ():
+        if Spellings(rows.targets).find(name) is None:
+            raise InputError(f"Here --trust is only for the target, and {name!r} is not that.")
+    rows.frame.attrs[TRUST] = list(rows.targets) * bool(flags.trust)
     return rows
 
 
@@ -114,7 +117,8 @@ def with_subjects(model: Any, schema: Schema) -> Schema:
     """Its id is the column of the training table that said whose row it is, if there was one."""
     names = [getattr(model, "group_name_", None), *getattr(model, "feature_names_in_", [])]
     unread = (str(name) for name in names if name and name not in schema.kinds)
-    found = (name for name in unread if names_subjects(name, np.arange(10.0)))
+    own = str(ModelView.of(model).subjects_column)
+    found = (name for name in unread if name == own or names_subjects(name, np.arange(10.0)))
     return replace(schema, id_column=next(found, schema.id_column))
 
 

@@ -41,12 +41,13 @@ class StressTest:
         frame, y, notes = rows.frame, None, list[str]()
         if frame[rows.targets].notna().to_numpy().any():
             frame, notes = rows_with_target(frame, *rows.targets)
-            ModelView.of(self._model).refuse_wild(y := frame[rows.target])
+            y = frame[rows.target]
         X = model_inputs(self._model, frame, self._schema)
         labels = dict(zip(self._schema.kinds, X.columns, strict=True))
         given = {labels[name]: text for name, text in (self._changes or self._tolerances).items()}
         column = rows.extra.get("weight")
         weights = None if column is None else checked_weights(column[frame.index])
+        ModelView.of(self._model).refuse_wild(frame, y, weights)
         result: Result
         if self._changes:
             result = scenario(self._model, X, given, y, sample_weight=weights)

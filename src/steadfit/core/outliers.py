@@ -15,6 +15,7 @@ _MOST_APART = 8  # different values at one end
 _FEWEST_OTHERS = 10  # rows
 _MANY_VALUES = 10
 _MOST_WILD = 0.1  # of the rows
+_NINES, _FAR_NINES = [10.0**digits - 1 for digits in range(3, 10)], 10
 _MOST_LEAN = 3  # the longer tail over the shorter
 _CODE = re.compile(r"-[1-9]0*|-?(99+[6-9]|99)(\.9+)?|-?(777+|888+)")
 # The gap that sets a value apart, as a multiple of the others' range: as it is, and with the tails
@@ -55,6 +56,18 @@ def values_apart(numbers: Array, *, repeats: bool) -> Array:
         if rest.stop - rest.start > 1 and _leaves_apart(values, counts, rest, repeats):
             return np.delete(values, rest)
     return values[:0]
+
+
+def are_nines(numbers: Array, usual: float) -> Array:
+    """999, 9999 and so on, of either sign, where they are far above the `usual` size."""
+    return is_among(np.abs(numbers), _NINES) & (np.abs(numbers) > _FAR_NINES * usual)
+
+
+def nines_among_few(numbers: Array) -> Array:
+    """Where the other rows show no range to stand apart from, such a code is still plain."""
+    others = numbers[~are_nines(numbers, 0.0)]
+    is_few = len(others) and (len(others) < _FEWEST_OTHERS or np.ptp(others) == 0)
+    return are_nines(numbers, float(np.abs(others).max()) if is_few else np.inf)
 
 
 def _jumps(values: Array) -> list[int]:

@@ -21,3 +21,11 @@ def how_to_trust(name: Hashable, holder: str) -> str:
     if option_style.get(None):
         return option(TRUST, [name])
     return f"{holder}.attrs[{TRUST!r}] = [{name!r}]"
+
+
+def holder_of(y: Any) -> str:
+    """For a target that was given by itself. An array has no `attrs`."""
+    if hasattr(y, "attrs"):
+        return "y"
+    has_parts = getattr(getattr(y, "dtype", None), "names", None) or getattr(y, "ndim", 1) > 1
+    return f"y = pd.{'DataFrame' if has_parts else 'Series'}(y); y"

@@ -8,7 +8,7 @@ import pandas as pd
 
 from steadfit.core.arrays import Array
 from steadfit.core.errors import InputError
-from steadfit.core.trusted import TRUST, trusted_names
+from steadfit.core.trusted import TRUST
 from steadfit.core.wording import counted
 from steadfit.evaluation import arguments
 from steadfit.evaluation.splits import Units
@@ -34,13 +34,13 @@ def labelled_rows(
             notes.append(f"Left out {counted(weightless, 'row')} of weight 0.")
         masses = masses[masses > 0]
         rows = masses.index
-    if groups is not None:
+    is_placed = not isinstance(y, str | list) and (arguments.is_name(y) or arguments.are_names(y))
+    view.refuse_wild(frame, target.squeeze("columns") if is_placed else y, frame.index.isin(rows))
+    if (groups := view.subjects_in(frame.loc[rows]) if groups is None else groups) is not None:
         grouping = checked_groups(arguments.column(frame, groups, "groups")[rows])
     cuts = arguments.columns(frame, by, "by")
     posed = view.kind.as_trained(target.loc[rows], view.model, view.settings.get("levels"))
-    if getattr(y, "name", None) not in trusted_names(y):
-        posed.target.attrs[TRUST] = [*trusted_names(X), *trusted_names(y)]
-        view.refuse_wild(posed.target)
+    posed.target.attrs[TRUST] = list(target.columns)  # in a resample, a long tail may stand alone
     named = [given for given in (y, groups, weights) if arguments.is_name(given)]
     named += list(y) if view.kind.n_columns > 1 and arguments.are_names(y) else []
     features = _inputs(view, frame, named, [each.name for each in cuts]).loc[rows]

@@ -1,10 +1,12 @@
 """The one way to look inside a model: a pipeline, a search, an Auto model or a loaded file."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
@@ -153,10 +155,28 @@ class ModelView:
     def had_weights(self) -> bool:
         return self.profile is not None and bool(self.profile.had_weights)
 
-    def refuse_wild(self, y: Any) -> None:
+    @property
+    def subjects_column(self) -> Hashable | None:
+        """That of training's groups, if those were many and their rows alike."""
+        columns = () if self.profile is None else self.profile.columns.values()
+        were_subjects = any(each.design_effect > 1 for each in columns)
+        return getattr(self.model, "group_name_", None) if were_subjects else None
+
+    def subjects_in(self, X: Any) -> Hashable | None:
+        """That column's name, if X has it, whole and with several subjects."""
+        if (name := self.subjects_column) is None or name not in getattr(X, "columns", ()):
+            return None
+        codes = pd.factorize(np.asarray(X[name]))[0]
+        return name if codes.min() == 0 < codes.max() else None
+
+    def refuse_wild(self, X: Any, y: Any, weights: Any = None) -> None:
         """A code among new rows' answers would decide every figure. A bare estimator takes any."""
-        if y is not None and self.training is not None:
-            self.outcome.refuse_wild(y)
+        if y is not None and self.prepared is not None:
+            self.outcome.refuse_wild(X, y, weights)
+
+    def check_exposures(self, X: Any) -> None:
+        for each in self.outcome.exposures if self.profile is not None else ():
+            each.check_range(X, self.profile.exposures[each.name].quantiles)
 
     def part(self, attribute: str, meaning: str) -> Any:
         """An attribute of `final` that only some models have."""

@@ -10,23 +10,30 @@ import pandas as pd
 from sklearn.utils import column_or_1d
 
 from steadfit.core.arrays import Array, Rows
-from steadfit.core.checks import as_input_error, check_choice, refuse_missing_labels
+from steadfit.core.checks import (
+    as_input_error,
+    check_choice,
+    check_sample_weight,
+    refuse_missing_labels,
+)
 from steadfit.core.errors import InputError
 from steadfit.core.likeness import Likeness
 from steadfit.core.transport import GroundCost
+from steadfit.core.trusted import holder_of, how_to_trust, trusted_names
 from steadfit.core.wording import chance_text, counted, number_text, option
 from steadfit.outcomes.algebra import Algebra
 from steadfit.outcomes.assessment import Assessment, Guess
 from steadfit.outcomes.exposure import Exposure
-from steadfit.outcomes.labels import Task, plain_labels
+from steadfit.outcomes.labels import Task, plain_labels, refuse_wild_values
 from steadfit.outcomes.phrases import NUMBERS, Directions, Phrases, ScoreWords
 from steadfit.priors.posterior import Doubt
 from steadfit.priors.sites import Sites
 from steadfit.robust.adversary import LossAdversary
-from steadfit.robust.losses.base import RowLoss
+from steadfit.robust.losses.base import RowLoss, UnitSlope
 from steadfit.robust.losses.convex import ConvexLoss
 from steadfit.robust.misses import MissAdversary
 from steadfit.robust.mistakes import ErrorAdversary
+from steadfit.tables.cells import target_in
 
 Adversary = LossAdversary | ErrorAdversary | MissAdversary
 Gains = Callable[[Rows], Array]  # the most that a move of length 1 adds to each sum of scores
@@ -203,9 +210,19 @@ class Outcome(ABC):
         """The rows whose label the model could never predict."""
         return np.zeros(len(labels), dtype=bool)
 
-    def refuse_wild(self, y: Any) -> None:
-        """Refuse a target with a few values that would decide a whole fit."""
-        return
+    def magnitudes(self, y: Any) -> pd.Series | None:
+        """The part of a target in which one wild value would decide every figure, if it has one."""
+        return None
+
+    def refuse_wild(self, X: Any, y: Any, weights: Any = None) -> None:
+        """Unless X or y says to trust them. `y` may name columns of X."""
+        answers = target_in(X, y)
+        if (sizes := self.magnitudes(answers)) is None:
+            return
+        if sizes.name not in [*trusted_names(X), *trusted_names(answers)]:
+            counts = np.isfinite(sizes) & (check_sample_weight(weights, len(sizes)) > 0)
+            keeping = how_to_trust(sizes.name, "X" if answers is not y else holder_of(y))
+            refuse_wild_values(sizes[counts].to_numpy(), sizes.name, keeping)
 
     @property
     def exposures(self) -> list[Exposure]:
@@ -218,13 +235,13 @@ class Outcome(ABC):
 
     # Fitting
 
-    @abstractmethod
     def loss(self, target: Target) -> RowLoss:
         """What the Wasserstein model minimises, and what both certificates bound."""
+        return UnitSlope(self.likelihood(target))
 
+    @abstractmethod
     def likelihood(self, target: Target, trained_on: Target | None = None) -> RowLoss:
         """Minus the log-likelihood of these rows, perhaps for a fit to the rows `trained_on`."""
-        return self.loss(target)
 
     @abstractmethod
     def sites(self, target: Target, *, heavy_tails: bool) -> Sites:
@@ -462,9 +479,7 @@ class Outcome(ABC):
 
     def on_scale(self, scores: Array, offsets: Array | None = None) -> Array:
         """Scores of any shape in the units of effects and explanations. Rows come first."""
-        columns = scores.reshape(len(scores), -1).T
-        found = [self.predict(column[:, None], offsets) for column in columns]
-        return np.column_stack(found).reshape(scores.shape)
+        return scores
 
     def prediction_range(self, ends: Array) -> Array | None:
         """From the ends of each row's range `on_scale`; None if predictions are not numbers."""

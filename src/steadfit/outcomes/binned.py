@@ -12,7 +12,7 @@ from steadfit.core.arrays import Array
 from steadfit.core.likeness import Likeness
 from steadfit.outcomes.base import Outcome, Target
 from steadfit.priors.sites import ClassSites, Sites
-from steadfit.robust.losses.base import RowLoss, UnitSlope
+from steadfit.robust.losses.base import RowLoss
 from steadfit.robust.losses.cumulative import Ordered
 from steadfit.robust.losses.links import Link
 
@@ -40,9 +40,6 @@ class Binned(Outcome):
 
     def fitted(self, intercept: float, extra: Array) -> tuple[Self, float]:
         return replace(self, thresholds=np.append(0.0, extra) - intercept), 0.0
-
-    def loss(self, target: Target) -> RowLoss:
-        return UnitSlope(self.likelihood(target))
 
     def likelihood(self, target: Target, trained_on: Target | None = None) -> Ordered:
         (ranks, censored), n_ranks = self.ranks(target), len(self.edges) + 1

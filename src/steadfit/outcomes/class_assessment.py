@@ -29,6 +29,7 @@ from steadfit.figures.ranking import Ranking, decision_figures
 from steadfit.outcomes.assessment import Assessment, Constant, Guess
 from steadfit.outcomes.labels import positions
 
+_UNSEEN = "(not in training)"
 _LARGEST_GRID, _LARGEST_HALF_GRID, _MOST_LISTED = 14, 7, 10
 _MOST_CLASSES_NAMED, _BINS = 2, 10
 
@@ -234,7 +235,9 @@ class ClassAssessment(Assessment):
         return replace(table, folded=True)
 
     def _confusion(self) -> Exhibit:
-        truth, predicted = self.truth.tolist(), self.predicted.tolist()
+        # A label that training never saw may be one row's own cell.
+        truth = np.where(self.codes < 0, _UNSEEN, self.truth.astype(object)).tolist()
+        predicted = self.predicted.tolist()
         found = sorted({*truth, *predicted}, key=lambda label: (isinstance(label, str), label))
         ordered = [level for level in self.levels or [] if level in found]
         labels = [*ordered, *(label for label in found if label not in ordered)]
@@ -248,7 +251,9 @@ class ClassAssessment(Assessment):
                 ["Actual → predicted", "Rows"],
                 [[f"{a} → {b}", f"{n:,}"] for (a, b), n in mistakes.most_common(_MOST_LISTED)],
             )
-        counts = confusion_matrix(positions(self.truth, labels), positions(self.predicted, labels))
+        counts = confusion_matrix(
+            positions(np.array(truth, dtype=object), labels), positions(self.predicted, labels)
+        )
         return Confusion(
             "What was predicted for each class",
             "Counts of rows. Blue cells are right and orange ones wrong; the deeper the colour, "

@@ -31,6 +31,8 @@ from steadfit.tables.words import label_text
 MOST_CLASSES = 200
 _NEGLIGIBLE = 1e-4  # a class's share of a softened row
 
+UNSEEN = "Training never saw"
+
 
 @dataclass(frozen=True, eq=False)
 class Classes(Outcome):
@@ -211,9 +213,6 @@ class Classes(Outcome):
     def ratio_name(self) -> str | None:
         return "odds_ratio" if self.has_chances else None
 
-    def on_scale(self, scores: Array, offsets: Array | None = None) -> Array:
-        return scores
-
     def consequence(self, size: float, towards: str) -> str:
         verb = "raises" if size > 0 else "lowers"
         if not self.has_chances:
@@ -275,7 +274,8 @@ def _label_notes(labels: pd.Series, classes: list[Any], levels: list[Any] | None
     notes = []
     if names:
         notes.append(
-            f"Training never saw {listed(names)}, found here in {counted(len(unseen), 'row')}. "
+            f"{UNSEEN} {listed([*map(str, names)])}, found here in "  # a page hides text
+            f"{counted(len(unseen), 'row')}. "
             "Such rows count as mistakes in accuracy, and are left out of the other figures"
             f"{', unless they have a place among the levels' * (levels is not None)}."
         )

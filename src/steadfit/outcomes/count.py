@@ -23,7 +23,7 @@ from steadfit.outcomes.means import CountAssessment, CurvedMean, Offers
 from steadfit.outcomes.phrases import Directions, ScoreWords
 from steadfit.priors.posterior import Doubt
 from steadfit.priors.sites import CountSites, Sites
-from steadfit.robust.losses.base import RowLoss, UnitSlope
+from steadfit.robust.losses.base import RowLoss
 from steadfit.robust.losses.counts import NegativeBinomial
 
 _HEADROOM = 0.2  # above the highest training score
@@ -60,9 +60,6 @@ class Count(CurvedMean):
     @property
     def exposures(self) -> list[Exposure]:
         return [] if self.exposure is None else [self.exposure]
-
-    def loss(self, target: Target) -> RowLoss:
-        return UnitSlope(self.likelihood(target))
 
     def likelihood(self, target: Target, trained_on: Target | None = None) -> RowLoss:
         return NegativeBinomial(target.values, target.masses, _offsets(target), self.shape)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from steadfit.core.arrays import Array
 from steadfit.core.errors import InputError, warn
+from steadfit.core.outliers import are_nines
 from steadfit.core.wording import column_name, counted, option, option_style, quoted
 from steadfit.tables.cells import as_table, find_quantities, read_quantities
 from steadfit.tables.names import require_column
@@ -17,7 +18,7 @@ from steadfit.tables.notation import Notation
 from steadfit.tables.reading import attached_notations
 
 _FOR_RATES = "To predict a rate, set it to 1."
-_FAR = 3.0  # times beyond the training range
+_FAR, _FAR_FOR_ONE = 3.0, 10.0  # times beyond the training range: for the median, and for any row
 _LIKE_AN_EXPOSURE = re.compile(
     r"expos|^expo$|at.?risk|(person|policy|patient|car|vehicle).?(year|month|day)s", re.IGNORECASE
 )
@@ -60,10 +61,14 @@ class Exposure:
         refuse_rows(checked & ~(np.isfinite(values) & (values > 0)), cells, X, rule, advice)
         return values
 
-    def warn_of_other_units(self, values: Array, quantiles: Array) -> None:
+    def check_range(self, X: Any, quantiles: Array) -> None:
         """`quantiles` are those of training. An exposure of 1 in every row asks for rates."""
-        lowest, highest = quantiles[[0, -1]]
-        if (values == 1).all() or lowest / _FAR <= np.median(values) <= highest * _FAR:
+        values, (lowest, highest) = self.read(X), quantiles[[0, -1]]
+        rule = f"The exposure {quoted(self.name)} was at most about {highest:g} in training"
+        advice = " That looks like a code. Give the true exposure, or leave out such rows."
+        refuse_rows(are_nines(values, highest), values, X, rule, advice)
+        is_usual = lowest / _FAR <= np.median(values) <= highest * _FAR
+        if (values == 1).all() or (is_usual and values.max() <= highest * _FAR_FOR_ONE):
             return
         warn(
             f"The exposure {quoted(self.name)} lies far outside its training range, about "
@@ -75,9 +80,10 @@ def unnamed_exposures(values: Array, columns: Mapping[str, Array]) -> list[str]:
     """For a target that could be a count. A note, and no more, since an exposure may be a dose."""
     if values.min() < 0 or (values != np.rint(values)).any():
         return []
+    estimator = "" if option_style.get(None) else " in AutoRegressor"
     return [
         f"{quoted(name)} is an ordinary input, so the prediction is not proportional to it. If "
-        f"the target was counted over it, use {option('exposure', name)}."
+        f"the target was counted over it, use {option('exposure', name)}{estimator}."
         for name, cells in columns.items()
         if _LIKE_AN_EXPOSURE.search(name) and cells.dtype.kind in "iuf"
         if not (cells < 0).any() and len(np.unique(cells[cells > 0])) > 1

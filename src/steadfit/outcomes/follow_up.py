@@ -1,6 +1,7 @@
 """Reading a time and the event that may have ended it, however a user has coded them."""
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from steadfit.core.arrays import Array
 from steadfit.core.errors import InputError, warn
 from steadfit.core.wording import counted, listed, option, option_style, quoted
 from steadfit.figures.censored import FollowUp
-from steadfit.outcomes.labels import label_meaning, plain_labels
+from steadfit.outcomes.labels import how_to_leave_out, label_meaning, plain_labels
 
 _RECORD = np.dtype([("event", bool), ("time", float)])  # as in scikit-survival
 _TRUTHS = dict.fromkeys(["yes", "y", "t"], 1) | dict.fromkeys(["no", "n", "f"], 0)
@@ -87,7 +88,8 @@ def checked_times(cells: pd.Series) -> Array:
     if n_negative := int(np.sum(times < 0)):
         raise InputError(
             f"The time {cells.name!r} is negative in {counted(n_negative, 'row')}, such as "
-            f"{times.min():g}. A time runs from the start of follow-up, so it is 0 or more."
+            f"{times.min():g}. A time runs from the start of follow-up, so it is 0 or more. If "
+            f"that is a code, {how_to_leave_out(cells.name, [f'{times.min():g}'])}."
         )
     return np.asarray(times)
 
@@ -137,7 +139,9 @@ def _coding(
         return EventCoding(["2" if is_two else "1"], is_stated=False)
     doubt = ", and its name leaves open which is the event" * is_misnamed
     example = option("event", f"{name}=VALUE") if option_style.get(None) else "event=VALUE"
+    codes = [f"{x:g}" for x in values if isinstance(x, Real) and (x < 0 or x in (9, 99, 999, 9999))]
+    unknown = f" For an unknown ending, {how_to_leave_out(name, codes)}." * bool(codes)
     raise InputError(
-        f"{name!r} holds {listed(sorted(values, key=str))}{doubt}. Say which value marks an event, "
-        f"with {example}; all others are then taken as censoring."
+        f"{name!r} holds {listed(sorted(values, key=str))}{doubt}.{unknown} Say which value marks "
+        f"an event, with {example}; all others are then taken as censoring."
     )

@@ -15,8 +15,8 @@ from sklearn.utils.multiclass import type_of_target
 from steadfit.core.arrays import Array
 from steadfit.core.checks import as_input_error
 from steadfit.core.errors import InputError, warn
-from steadfit.core.outliers import usual_codes, values_apart
-from steadfit.core.trusted import how_to_trust, trusted_names
+from steadfit.core.outliers import nines_among_few, usual_codes, values_apart
+from steadfit.core.trusted import holder_of, how_to_trust, trusted_names
 from steadfit.core.wording import counted, joined, option, option_style
 from steadfit.tables.numbers import is_plain_number
 from steadfit.tables.words import TRUTHS, Spellings, folded
@@ -65,8 +65,7 @@ def checked_measurements(values: ArrayLike, name: Hashable = None) -> Array:
     if np.ptp(numbers) == 0:
         raise InputError(f"The target has one value only ({numbers[0]:g}); it must vary.")
     if (own_name := getattr(values, "name", None)) not in trusted_names(values):
-        holder = "y" if isinstance(values, pd.Series) else "y = pd.Series(y); y"
-        refuse_wild_values(numbers, name, how_to_trust(own_name, holder))
+        refuse_wild_values(numbers, name, how_to_trust(own_name, holder_of(values)))
     return numbers
 
 
@@ -74,19 +73,24 @@ def refuse_wild_values(numbers: Array, name: Hashable, keeping: str) -> None:
     """A few such values would decide every prediction. `keeping` says how to declare them real."""
     is_wild = np.isin(numbers, usual_codes(numbers))
     is_wild |= np.isin(numbers, values_apart(numbers[~is_wild], repeats=False))
+    is_wild |= nines_among_few(numbers)
     if not is_wild.any():
         return
     wild, others = np.unique(numbers[is_wild]).tolist(), numbers[~is_wild]
     texts = [f"{value:.12g}" for value in wild]
-    leave = "leave out those rows"
-    if option_style.get(None):
-        leave = "add " + " ".join(option("missing", [f"{name}={text}"]) for text in texts)
+    leave = how_to_leave_out(name, texts)
     raise InputError(
         f"The target{'' if name is None else f' {name!r}'} is {joined(texts)} in "
         f"{counted(int(is_wild.sum()), 'row')}, far from its other values, which lie from "
         f"{others.min():g} to {others.max():g}. If that is a code or a slip, {leave}. If it is "
         f"real, say so with {keeping}."
     )
+
+
+def how_to_leave_out(name: Hashable, codes: list[Any]) -> str:
+    if not option_style.get(None):
+        return "leave out those rows"
+    return "add " + " ".join(option("missing", [f"{name}={code}"]) for code in codes)
 
 
 def encode_classes(y: Array, *, allow_fractions: bool = False) -> tuple[Array, Array]:

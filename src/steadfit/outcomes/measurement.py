@@ -28,7 +28,7 @@ from steadfit.outcomes.algebra import Algebra
 from steadfit.outcomes.assessment import Assessment, Constant, Guess
 from steadfit.outcomes.base import Adversary, Gains, Outcome, Posed, Target, check_loss
 from steadfit.outcomes.exposure import unnamed_exposures
-from steadfit.outcomes.labels import checked_measurements, numeric_target
+from steadfit.outcomes.labels import numeric_target
 from steadfit.priors.posterior import Doubt
 from steadfit.priors.sites import HeavyTailedSites, Sites
 from steadfit.robust.losses.base import RowLoss
@@ -153,13 +153,19 @@ class Numeric(Outcome):
     def _spelled(self, labels: Array, name: Any) -> Array:
         return np.asarray(numeric_target(pd.Series(labels, name=name)))
 
-    def refuse_wild(self, y: Any) -> None:
-        if len(set(np.ravel(y))) > 1:  # a few rows may agree
-            checked_measurements(y, getattr(y, "name", None))
+    def magnitudes(self, y: Any) -> pd.Series:
+        cells = pd.Series(np.asarray(y, dtype=object).ravel(), dtype=object)
+        name = next(iter(getattr(y, "columns", ())), getattr(y, "name", None))
+        return pd.to_numeric(cells, errors="coerce").astype(float).rename(name)
 
     @classmethod
     def notes_on_inputs(cls, y: Array, columns: Mapping[str, Array]) -> list[str]:
         return unnamed_exposures(y.astype(float), columns)
+
+    def on_scale(self, scores: Array, offsets: Array | None = None) -> Array:
+        columns = scores.reshape(len(scores), -1).T
+        found = [self.predict(column[:, None], offsets) for column in columns]
+        return np.column_stack(found).reshape(scores.shape)
 
     def errors(self, scores: Array, target: Target) -> Array:
         return np.asarray(np.abs(self.predict(scores, target.offsets) - target.values))

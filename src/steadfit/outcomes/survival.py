@@ -24,7 +24,6 @@ from steadfit.core.arrays import Array
 from steadfit.core.checks import check_number
 from steadfit.core.disclosure import round_range
 from steadfit.core.errors import InputError
-from steadfit.core.trusted import how_to_trust, trusted_names
 from steadfit.core.wording import chance_text, number_text, option
 from steadfit.figures.censored import FollowUp
 from steadfit.outcomes.algebra import Algebra
@@ -40,7 +39,6 @@ from steadfit.outcomes.follow_up import (
     stated_coding,
     time_and_event,
 )
-from steadfit.outcomes.labels import refuse_wild_values
 from steadfit.outcomes.measurement import Measurement
 from steadfit.outcomes.phrases import RISKS, Directions, ScoreWords
 from steadfit.outcomes.survival_assessment import SurvivalAssessment, beyond_follow_up
@@ -170,10 +168,9 @@ class Survival(Binned):
     def _spelled(self, labels: Array, name: Any) -> Array:
         return labels
 
-    def refuse_wild(self, y: Any) -> None:
-        if (times := time_and_event(y).iloc[:, 0]).name not in trusted_names(y):
-            holder = "y" if hasattr(y, "attrs") else "y = pd.DataFrame(y); y"
-            refuse_wild_values(checked_times(times), times.name, how_to_trust(times.name, holder))
+    def magnitudes(self, y: Any) -> pd.Series:
+        times = time_and_event(y).iloc[:, 0]
+        return pd.to_numeric(times, errors="coerce").astype(float).reset_index(drop=True)
 
     # Fitting
 
@@ -269,7 +266,8 @@ class Survival(Binned):
         if target.stand_ins is None or np.isnan(target.stand_ins).any():
             raise InputError(
                 f"No row is followed to time {self.horizon:g}, so these rows give no Brier score "
-                f"for the risk by then. Use an earlier {option('horizon')}, or leave out the times."
+                "for the risk by then. If the times are in other units than in training, convert "
+                "them. Otherwise leave them out, or use a model with an earlier horizon."
             )
         misses = self.predict(scores) - _rows(target).cases(self.horizon)
         return np.asarray(target.stand_ins * misses**2)
@@ -293,9 +291,6 @@ class Survival(Binned):
     def directions(self, against: Any = None) -> Directions:
         title = f"{self._rate.capitalize()} ratio"
         return replace(super().directions(against), title=title, axis=title)
-
-    def on_scale(self, scores: Array, offsets: Array | None = None) -> Array:
-        return scores
 
     def prediction_range(self, ends: Array) -> Array:
         return self.link.chance(ends + self._at_horizon)

@@ -273,6 +273,6 @@ def describe_follow_up(rows: FollowUp, weights: Array) -> str:
 
 def beyond_follow_up(time: float, longest: float, rows: str) -> InputError:
     return InputError(
-        f"Time {time:g} lies beyond the follow-up of {rows}, which ends by {longest:g}. Choose an "
-        f"earlier {option('horizon')}, in the units of the time column."
+        f"Time {time:g} lies beyond the follow-up of {rows}, which ends by {longest:g}. Times "
+        f"must be in the units of training. If they are, choose an earlier {option('horizon')}."
     )

@@ -17,6 +17,7 @@ from steadfit.figures.catalogue import FIGURES
 from steadfit.figures.jackknife import CONFIDENCE
 from steadfit.fitted.tolerances import hardening_of
 from steadfit.fitted.view import ModelView
+from steadfit.outcomes.classes import UNSEEN
 from steadfit.report.blocks import Block, LeftOut, Notes, Section
 from steadfit.report.cohort_section import cohort_section
 from steadfit.report.hardening_section import hardening_section
@@ -93,11 +94,12 @@ def _plain(setting: Any) -> Any:
 
 
 def _shareable(notes: Sequence[str], model: Any, results: Results) -> list[str]:
-    """Those on the problem itself quote only columns and classes."""
+    """Those on the problem itself quote only columns and classes, unless a label is a stray."""
     problem = results.problem
     names = [*problem.features, *problem.target_names, getattr(problem.groups, "name", "")]
     pairs = zip(notes, shareable(notes, model, *names), strict=True)
-    return [note if note in problem.notes else withheld for note, withheld in pairs]
+    public = [note for note in problem.notes if not note.startswith(UNSEEN)]
+    return [note if note in public else withheld for note, withheld in pairs]
 
 
 def _too_few(model: Any) -> list[str]:

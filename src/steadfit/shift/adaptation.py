@@ -100,9 +100,10 @@ def adapt(
         From 2 to 20,000 rows of the new site. They need not hold every class.
     sample_weight : array, optional
         As in `fit`.
-    groups : array, optional
-        Each row's subject, whose rows are then held out together. By default, a subject or id
-        column of X that repeats.
+    groups : array or column name, optional
+        Each row's subject, whose rows are held out together and count for less than as many
+        independent ones. By default, the column that named subjects in training, or an id that
+        repeats.
 
     Returns
     -------
@@ -134,7 +135,10 @@ def adapt(
             "weights made is taken for one between the sites; give these rows weights too."
         )
     warn_of_unaligned(X, y=y, sample_weight=sample_weight, groups=groups)
-    given = GivenRows(X, target_in(X, y), None, groups, None).weighted(sample_weight)
+    view.refuse_wild(X, y, sample_weight)
+    view.check_exposures(X)
+    subjects = target_in(X, view.subjects_in(X) if groups is None else groups)
+    given = GivenRows(X, target_in(X, y), None, subjects, None).weighted(sample_weight)
     typed, is_weighted = view.read(given.X), given.counts is not None
     target = _checked_target(view.outcome, given.y, count_rows(typed))
     target = replace(target, offsets=view.outcome.offsets(given.X))
@@ -156,8 +160,9 @@ def adapt(
 
     everyone, held_out = np.arange(len(scores)), np.empty(scores.shape)
     units = _units(given, len(scores))
+    evidence = replace(target, weights=target.counts / _design_effect(scores, target, units))
     with blas_threads_for(features.size):
-        update = update_site(old, features, scores, target, None, hardener)
+        update = update_site(old, features, scores, evidence, None, hardener)
         _refuse_far_move(target.outcome, float(_moves(update, features).mean()))
         near = update if len(scores) > _MANY_ROWS else None
         shuffled = np.random.default_rng(0).permutation(units.max() + 1)
@@ -165,21 +170,22 @@ def adapt(
             test = np.flatnonzero(np.isin(units, some))
             rest = np.setdiff1d(everyone, test)
             part = None if hardener is None else hardener.take(rest)
-            own = update_site(old, features[rest], scores[rest], target.take(rest), near, part)
+            own = update_site(old, features[rest], scores[rest], evidence.take(rest), near, part)
             held_out[test] = _moves(own, features[test])
     outcome = target.outcome.adapted(scores, scores + _moves(update, features), target)
     before, after = target.outcome.losses(scores, target), outcome.losses(scores + held_out, target)
     if (noise := update.posterior.noise) is not None:
         misses = np.sqrt(after / (noise + update.posterior.score_variances(features)[:, 0]))
         update = replace(update, posterior=replace(update.posterior, misses=_calibrated(misses)))
-    account = _account(view, features, update, before, after, scores, unit, target)
+    account = _account(view, features, update, before, after, scores, unit, target, units)
     new = _adapted(model, update, account, target)
     prepared: Any = ModelView.of(new).prepared
     if outcome is not target.outcome:
         prepared.model_.outcome_ = outcome
     if hardening is not None:
         prepared.hardening_ = replace(hardening, loss=None)
-    prepared.profile_ = profile = Profile.of(prepared, given.X, target.weights)
+    repeated = units if units.max() + 1 < len(units) else None
+    prepared.profile_ = profile = Profile.of(prepared, given.X, target.weights, repeated)
     if not is_weighted:
         prepared.profile_ = replace(profile, n_rows=int(profile.effective_rows))
     return new
@@ -195,6 +201,15 @@ def _units(given: GivenRows, n_rows: int) -> Array:
     return np.arange(n_rows) if subjects is None else subjects.codes
 
 
+def _design_effect(scores: Array, target: Target, units: Array) -> float:
+    """How many rows say as much as an independent one, given how alike a subject's misses are."""
+    loss = target.outcome.likelihood(target)
+    slopes = loss.expand(*target.outcome.posed(loss, scores), 0.0).slope
+    pulls = target.masses[:, None] * (slopes - target.masses @ slopes)
+    between = sum(np.sum(np.bincount(units, each) ** 2) for each in pulls.T)
+    return max(float(between / (np.sum(pulls**2) or 1.0)), 1.0)
+
+
 def _calibrated(misses: Array) -> Array:
     """A new site's noise may be of any size, so only its own held-out misses set an interval."""
     if len(misses) >= _FEWEST_FOR_MISSES:
@@ -208,7 +223,6 @@ def _checked_target(outcome: Outcome, y: ArrayLike, n_rows: int) -> Target:
     if not 2 <= n_rows <= MOST_ROWS:
         advice = "With that many, fit a new model." if n_rows > 1 else "One cannot be held out."
         raise InputError(f"adapt takes from 2 to {MOST_ROWS:,} rows; got {n_rows:,}. {advice}")
-    outcome.refuse_wild(y)
     if unseen := sorted(set(labels[outcome.unseen(labels)].tolist()), key=str):
         raise InputError(
             f"The target holds {listed(unseen)}, but the model knows only "
@@ -232,9 +246,8 @@ def _refuse_other_units(target: Array, scores: Array, noise: float) -> None:
 
 def _refuse_far_move(outcome: Outcome, move: float) -> None:
     if abs(move) > outcome.farthest_site:
-        raise InputError(
-            f"Events come at {np.exp(move):.2g} times the rate that the model expects {_TOO_FAR}"
-        )
+        size = f"{np.exp(outcome.farthest_site):.0f} times as {'often' if move > 0 else 'seldom'}"
+        raise InputError(f"Events come over {size} as the model expects {_TOO_FAR}")
 
 
 def _moves(update: SiteUpdate, features: Array) -> Array:
@@ -250,6 +263,7 @@ def _account(
     scores: Array,
     unit: float,
     target: Target,
+    units: Array,
 ) -> Adaptation:
     moves, centred = _moves(update, features), scores - scores.mean(axis=0)
     means = moves.mean(axis=0) - (moves.mean() if moves.shape[1] > 1 else 0.0)
@@ -263,7 +277,8 @@ def _account(
     }
     before, after = (losses * target.masses * len(target) for losses in (before, after))
     gains, name = before - after, target.outcome.error_name
-    margin = float(stats.t.ppf(0.975, len(gains) - 1) * gains.std(ddof=1) / np.sqrt(len(gains)))
+    sums = np.bincount(units, gains - gains.mean()) / len(gains)
+    margin = float(stats.t.ppf(0.975, len(sums) - 1) * sums.std(ddof=1) * np.sqrt(len(sums)))
     low, high = float(gains.mean()) - margin, float(gains.mean()) + margin
 
     notes = [
@@ -290,7 +305,7 @@ def _account(
         )
     number = FIGURES["rmse"].format
     verdict = "these rows cannot tell the two apart"
-    if len(gains) >= _FEWEST_FOR_VERDICT and (low > 0 or high < 0):
+    if len(sums) >= _FEWEST_FOR_VERDICT and (low > 0 or high < 0):
         verdict = "adapting helped" if low > 0 else "adapting did harm, so keep the old model"
     notes.append(
         f"On rows held out in turn, {name} went from {number(before.mean())} to "

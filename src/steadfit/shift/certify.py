@@ -92,7 +92,8 @@ def certify(  # type: ignore[misc]
     array([0.03, 0.15, 0.37])
     """
     warn_of_unaligned(X, y=y, sample_weight=sample_weight)
-    (view := ModelView.of(model)).refuse_wild(target_in(X, y))
+    (view := ModelView.of(model)).refuse_wild(X, y, sample_weight)
+    y = target_in(X, y)
     given = {"radius": radius, "order": order, "norm": norm, "label_cost": label_cost}
     ball: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if not isinstance(metric, str) or metric != "model":

@@ -160,14 +160,14 @@ def scenario(
     "If 'dose' falls by 20%, the share of rows predicted 'well' goes from 50.0% to 37.5%."
     """
     warn_of_unaligned(X, y=y, sample_weight=sample_weight)
-    rows, y = RawRows(model, X), target_in(X, y)
+    (rows := RawRows(model, X)).view.refuse_wild(X, y, sample_weight)
+    y = target_in(X, y)
     given, notes = rows.columns(changes, "changes")
     frame, words = rows.frame.copy(), {}
     for label, change in given.items():
         frame[label], words[rows.name(label)] = _changed_column(rows, label, change)
     view, outcome = rows.view, rows.view.outcome
     truth = np.empty(0) if y is None else outcome.checked_labels(y, len(frame))
-    view.refuse_wild(y)
     masses = check_sample_weight(sample_weight, len(frame))
     tables = [rows.as_given(each) for each in (rows.frame, frame)]
     made = [view.assess(each, truth, weights=masses / masses.max()) for each in tables]

@@ -117,7 +117,9 @@ def update_site(
         support = tempering * np.sum([part.log_evidence + part.misfit() for part in parts], axis=0)
         # Each setting is judged by the true likelihood at its own fit, not the quadratic one.
         if measured:
-            support = parts[0].log_evidence
+            # Rows that count for less than 1 each say as much less of the noise.
+            spare = (len(target) - target.n_effective) / 2 * np.log(list(_NOISES))[:, None]
+            support = parts[0].log_evidence + spare
         else:
             fits = np.stack([part.fits() for part in parts], axis=-1)
             losses = [
