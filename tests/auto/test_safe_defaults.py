@@ -171,7 +171,8 @@ def test_refits_keep_the_trust_of_their_target():
 def test_a_wild_exposure_in_one_row_is_not_multiplied_in_silence(claims):
     model, X, y = claims
     coded, large = (X.assign(years=X["years"].mask(X.index == 3, x)) for x in (9999, 500))
-    for use in (model.predict, partial(sf.adapt, model, y=y)):
+    stress = partial(sf.certify, model, tolerances={"a": 1})
+    for use in (model.predict, partial(sf.adapt, model, y=y), stress):
         with pytest.raises(sf.InputError, match=r"row 3 holds 9999\. That looks like a code"):
             use(coded)
     with pytest.warns(sf.SteadfitWarning, match="far outside its training range"):

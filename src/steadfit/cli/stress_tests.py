@@ -47,7 +47,8 @@ class StressTest:
         given = {labels[name]: text for name, text in (self._changes or self._tolerances).items()}
         column = rows.extra.get("weight")
         weights = None if column is None else checked_weights(column[frame.index])
-        ModelView.of(self._model).refuse_wild(frame, y, weights)
+        (view := ModelView.of(self._model)).refuse_wild(frame, y, weights)
+        view.check_exposures(X)
         result: Result
         if self._changes:
             result = scenario(self._model, X, given, y, sample_weight=weights)
