@@ -11,7 +11,7 @@ from sklearn.metrics import confusion_matrix
 
 from steadfit.core.arrays import Array
 from steadfit.core.wording import class_name, counted, share_text
-from steadfit.figures.calibration import observed_over_expected, pooled_runs
+from steadfit.figures.calibration import FEWEST_SHOWN, observed_over_expected, pooled_runs
 from steadfit.figures.catalogue import DECISIONS, SMALLEST_PROBABILITY, Estimates
 from steadfit.figures.exhibits import (
     Confusion,
@@ -235,8 +235,12 @@ class ClassAssessment(Assessment):
         return replace(table, folded=True)
 
     def _confusion(self) -> Exhibit:
-        # A label that training never saw may be one row's own cell.
-        truth = np.where(self.codes < 0, _UNSEEN, self.truth.astype(object)).tolist()
+        # A rare label that training never saw may be one row's own cell.
+        counts_of, known = Counter(self.truth.tolist()), set(self.classes.tolist())
+        truth = [
+            label if label in known or counts_of[label] >= FEWEST_SHOWN else _UNSEEN
+            for label in self.truth.tolist()
+        ]
         predicted = self.predicted.tolist()
         found = sorted({*truth, *predicted}, key=lambda label: (isinstance(label, str), label))
         ordered = [level for level in self.levels or [] if level in found]

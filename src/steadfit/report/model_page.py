@@ -13,6 +13,7 @@ from steadfit.core.wording import counted, listed, target_title
 from steadfit.evaluation.comparison import Comparison
 from steadfit.evaluation.evaluation import Evaluation
 from steadfit.evaluation.stability import Stability
+from steadfit.figures.calibration import FEWEST_SHOWN
 from steadfit.figures.catalogue import FIGURES
 from steadfit.figures.jackknife import CONFIDENCE
 from steadfit.fitted.tolerances import hardening_of
@@ -94,9 +95,12 @@ def _plain(setting: Any) -> Any:
 
 
 def _shareable(notes: Sequence[str], model: Any, results: Results) -> list[str]:
-    """Those on the problem itself quote only columns and classes, unless a label is a stray."""
+    """Those on the problem itself quote only columns and classes, apart from stray labels."""
     problem = results.problem
     names = [*problem.features, *problem.target_names, getattr(problem.groups, "name", "")]
+    if any(note.startswith(UNSEEN) for note in problem.notes):
+        counts = problem.target.value_counts()
+        names += counts.index[counts >= FEWEST_SHOWN].tolist()
     pairs = zip(notes, shareable(notes, model, *names), strict=True)
     public = [note for note in problem.notes if not note.startswith(UNSEEN)]
     return [note if note in public else withheld for note, withheld in pairs]

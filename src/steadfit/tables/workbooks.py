@@ -73,16 +73,17 @@ def workbook_rows(file: BinaryIO, reading: Reading, *, is_zip: bool) -> RowSourc
 
 def _restore(package: "Package | None", sheet: Any, values: list[list[Any]]) -> Any:
     """Put back early dates and percent signs, and give the merged ranges."""
-    merged = sheet.merged_cell_ranges or []
     if package is None:
         for cells in zip(*values, strict=True):
             if {cell for cell in cells if type(cell) is time} == {time(0)}:
                 raise TableError("Dates before 1900 cannot be read from xls. Save it as xlsx.")
-        return merged
+        return sheet.merged_cell_ranges
     package.restore_early_dates(sheet.name, values)
-    shares: Any = package.percentages(sheet.name)
+    shares: Any
     if package.is_ods:
         merged, shares = package.ods_layout(sheet.name, len(values))
+    else:
+        merged, shares = sheet.merged_cell_ranges, package.percentages(sheet.name)
     for row, column in shares:
         cell = values[row][column] if row < len(values) and column < len(values[row]) else ""
         if type(cell) in (int, float):
@@ -98,7 +99,7 @@ def _choose_sheet(
     def opened(name: str) -> Any:
         if package:
             package.check_size(name)
-        return book.get_sheet_by_name(name)
+        return book.get_sheet_by_name(name, load_merged_cells=not (package and package.is_ods))
 
     if wanted is not None:
         if name := Spellings(book.sheet_names).find(wanted):
