@@ -248,7 +248,7 @@ class AutoModel(PreparedModel, ABC):
                 taught = features[repeated]
                 # The student's share of the labels has no noise for a penalty to hold back. But a
                 # new group differs as much whatever the labels, so the groups' choice stands.
-                spread = fit.spread / np.sqrt(1 - lesson.weight * (choice is None))
+                spread = fit.spread / np.sqrt(1 - lesson.weight) if choice is None else fit.spread
                 fit = (ridge := RidgePath(taught, target, metric, signs)).fit(spread)
                 hardened = None if hardener is None else hardener.take(repeated).solve(ridge, fit)
         model.set_params(metric=metric, radius=fit.radius, monotonic_cst=signs)

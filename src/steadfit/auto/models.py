@@ -240,9 +240,8 @@ class AutoRegressor(RegressorMixin, AutoModel):
     def predict(self, X: Any) -> Array:
         """Each row's mean. Columns are found by name, and others are ignored."""
         check_is_fitted(self)
-        scores, offsets = self._asked("_scores", X)[:, None], self.outcome_.offsets(X)
-        ModelView.of(self).check_exposures(X)
-        return self.outcome_.predict(scores, offsets)
+        scores = self._asked("_scores", X)[:, None]
+        return self.outcome_.predict(scores, ModelView.of(self).checked_offsets(X))
 
     def predict_interval(self, X: Any, confidence: float = 0.9) -> Array:
         """An (n, 2) array that covers this share of the outcomes, if nothing has shifted."""

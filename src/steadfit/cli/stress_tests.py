@@ -48,7 +48,7 @@ class StressTest:
         column = rows.extra.get("weight")
         weights = None if column is None else checked_weights(column[frame.index])
         (view := ModelView.of(self._model)).refuse_wild(frame, y, weights)
-        view.check_exposures(X)
+        view.checked_offsets(X)
         result: Result
         if self._changes:
             result = scenario(self._model, X, given, y, sample_weight=weights)

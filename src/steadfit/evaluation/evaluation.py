@@ -273,7 +273,8 @@ def evaluate(
         notes.append("The training rows had weights, but these figures count every row alike.")
     seen = training_notes(model, problem.features)
     # A planned experiment can be run again with the same columns; its outcomes then differ.
-    seen *= not (seen and view.outcome.unseen(own.truth).any())
+    if seen and view.outcome.unseen(own.truth).any():
+        seen = []
     if seen and guess and not had_weights:
         seen *= own.null_model(own.truth, problem.levels, None, own.offsets).resembles(
             guess, own.truth

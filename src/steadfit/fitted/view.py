@@ -174,9 +174,14 @@ class ModelView:
         if y is not None and self.prepared is not None:
             self.outcome.refuse_wild(X, y, weights)
 
-    def check_exposures(self, X: Any) -> None:
-        for each in self.outcome.exposures if self.profile is not None else ():
-            each.check_range(X, self.profile.exposures[each.name].quantiles)
+    def checked_offsets(self, X: Any) -> Array | None:
+        """The outcome's `offsets`, once any exposure has been compared with those of training."""
+        if (exposure := next(iter(self.outcome.exposures), None)) is None:
+            return None
+        values = exposure.read(X)
+        if self.profile is not None:
+            exposure.check_range(values, X, self.profile.exposures[exposure.name].quantiles)
+        return np.asarray(np.log(values))
 
     def part(self, attribute: str, meaning: str) -> Any:
         """An attribute of `final` that only some models have."""

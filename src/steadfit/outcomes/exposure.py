@@ -61,9 +61,9 @@ class Exposure:
         refuse_rows(checked & ~(np.isfinite(values) & (values > 0)), cells, X, rule, advice)
         return values
 
-    def check_range(self, X: Any, quantiles: Array) -> None:
+    def check_range(self, values: Array, X: Any, quantiles: Array) -> None:
         """`quantiles` are those of training. An exposure of 1 in every row asks for rates."""
-        values, (lowest, highest) = self.read(X), quantiles[[0, -1]]
+        lowest, highest = quantiles[[0, -1]]
         rule = f"The exposure {quoted(self.name)} was at most about {highest:g} in training"
         advice = " That looks like a code. Give the true exposure, or leave out such rows."
         refuse_rows(are_nines(values, highest), values, X, rule, advice)

@@ -136,7 +136,7 @@ def adapt(
         )
     warn_of_unaligned(X, y=y, sample_weight=sample_weight, groups=groups)
     view.refuse_wild(X, y, sample_weight)
-    view.check_exposures(X)
+    view.checked_offsets(X)
     subjects = target_in(X, view.subjects_in(X) if groups is None else groups)
     given = GivenRows(X, target_in(X, y), None, subjects, None).weighted(sample_weight)
     typed, is_weighted = view.read(given.X), given.counts is not None

@@ -93,7 +93,7 @@ def certify(  # type: ignore[misc]
     """
     warn_of_unaligned(X, y=y, sample_weight=sample_weight)
     (view := ModelView.of(model)).refuse_wild(X, y, sample_weight)
-    view.check_exposures(X)
+    view.checked_offsets(X)
     y = target_in(X, y)
     given = {"radius": radius, "order": order, "norm": norm, "label_cost": label_cost}
     ball: dict[str, Any] = {name: value for name, value in given.items() if value is not None}

@@ -112,15 +112,15 @@ def update_site(
             )
             for k, doubt in enumerate(old.posterior.covariances)
         ]
-        # The scores of several classes say the same thing once too often.
-        tempering = 1 if len(parts) == 1 else 1 - 1 / len(parts)
-        support = tempering * np.sum([part.log_evidence + part.misfit() for part in parts], axis=0)
-        # Each setting is judged by the true likelihood at its own fit, not the quadratic one.
         if measured:
             # Rows that count for less than 1 each say as much less of the noise.
             spare = (len(target) - target.n_effective) / 2 * np.log(list(_NOISES))[:, None]
             support = parts[0].log_evidence + spare
         else:
+            # The scores of several classes say the same thing once too often.
+            tempering = 1 if len(parts) == 1 else 1 - 1 / len(parts)
+            support = tempering * np.sum([x.log_evidence + x.misfit() for x in parts], axis=0)
+            # Each setting is judged by the true likelihood at its own fit, not the quadratic one.
             fits = np.stack([part.fits() for part in parts], axis=-1)
             losses = [
                 target.counts @ loss.values(scores + fit, extra)
